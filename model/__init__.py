@@ -1,0 +1,1 @@
+"""The UCC method and the saved model."""

@@ -1,0 +1,74 @@
+"""A user's candidates: their best unseen items by inner product, re-ranked by neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from model.arrays import Floats, Lists, Rows, blocks
+from model.index import Index
+from model.neighbours import Neighbours
+
+POOL = 100
+LIST_LENGTH = 20
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """(users, POOL) tables, best first. Short rows end in row 0 with score -inf."""
+
+    rows: Rows
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Scorer:
+    item_vectors: Floats
+    neighbours: Neighbours
+    neighbour_weight: float
+    half_life: float
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.item_vectors)
+
+    def candidates(self, vector: Floats, known: Rows, liked: Rows) -> tuple[Rows, Floats]:
+        """For one user. `known` items are left out; `liked` ones are oldest first."""
+        rows, scores = self.index.search(vector[None], POOL + len(known))
+        return self._rerank(rows[0], scores[0], known, liked)
+
+    def candidates_for(
+        self, vectors: Floats, known: Lists, liked: Lists, users: Rows
+    ) -> Candidates:
+        """The same for many users, searched in batches."""
+        shape = len(users), POOL
+        found = Candidates(np.zeros(shape, np.int32), np.full(shape, -np.inf, np.float32))
+        depths = POOL + np.diff(known.offsets)[users]
+        # A batch is searched as deep as its busiest user needs, so like goes with like.
+        levels = np.ceil(4 * np.log2(depths))
+        for level in np.unique(levels):
+            alike = np.flatnonzero(levels == level)
+            depth = int(depths[alike].max())
+            for block in blocks(len(alike), 4 * depth):
+                places = alike[block]
+                hits = zip(places, *self.index.search(vectors[users[places]], depth), strict=True)
+                for place, rows, scores in hits:
+                    rows, scores = self._rerank(
+                        rows, scores, known[users[place]], liked[users[place]]
+                    )
+                    found.rows[place, : len(rows)], found.scores[place, : len(rows)] = rows, scores
+        return found
+
+    def _rerank(self, rows: Rows, scores: Floats, known: Rows, liked: Rows) -> tuple[Rows, Floats]:
+        is_new = np.ones(len(self.item_vectors) + 1, bool)
+        is_new.put(known, False, mode="clip")  # known items with no vector land on the spare cell
+        kept = is_new[rows]
+        rows, scores = rows[kept][:POOL], scores[kept][:POOL]
+        if not (self.neighbour_weight and len(rows)):
+            return rows, scores
+        # The bonus is never negative, so no item outside the pool can outrank one inside it.
+        bonus = self.neighbours.scores(liked, self.half_life)[rows]
+        scale = self.neighbour_weight * abs(float(scores[0])) / max(float(bonus.max()), 1e-12)
+        scores = (scores + scale * bonus).astype(np.float32)
+        order = np.argsort(-scores, kind="stable")
+        return rows[order], scores[order]

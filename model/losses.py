@@ -1,0 +1,76 @@
+"""Eq. 7-9. Losses are means where the paper has sums, so mu carries across data sizes."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from model.graph import Adjacency
+from model.kernels import block_logsumexp, edge_score_sum
+
+
+def consistency_loss(
+    weak: Tensor, strong: Tensor, blocks: Tensor, tau: float, dtype: torch.dtype
+) -> Tensor:
+    """Eq. 7: pull a node's two views together, against the other nodes of its block.
+
+    Args:
+        weak, strong: (nodes, dim) unit vectors of all users, or of all items.
+        blocks: (blocks, size) rows that cover the nodes. One block is the paper's full sum.
+    """
+    weights = weak.new_full(blocks.shape, 1 / blocks.numel())
+    push = block_logsumexp(weak, strong, blocks, blocks, weights, tau, dtype)
+    return push - torch.dot(weak.flatten(), strong.flatten()) / (tau * len(weak))
+
+
+def bpr_loss(vectors: Tensor, table: Tensor, triples: Tensor, l2: float) -> Tensor:
+    """Eq. 8 on `triples`: (3, batch) node rows of a user, a seen item and an unseen item."""
+    user, seen, unseen = F.embedding(triples, vectors)
+    margin = (user * (seen - unseen)).sum(1)
+    uses = torch.bincount(triples.flatten(), minlength=len(table)) / triples.shape[1]
+    return -F.logsigmoid(margin).mean() + l2 * (uses * table.square().sum(1)).sum()
+
+
+def softmax_loss(
+    unit: Tensor,
+    positives: Adjacency,
+    activity: Tensor,
+    user_blocks: Tensor,
+    negatives: Tensor,
+    temperature: float,
+    dtype: torch.dtype,
+) -> Tensor:
+    """Eq. 8 with many negatives: sampled softmax on cosines, averaged over every edge.
+
+    Args:
+        unit: (nodes, dim) unit vectors, users first.
+        positives: The edges, not normalised.
+        activity: (users,) each user's number of edges.
+        user_blocks: (blocks, size) user rows. A block shares one row of `negatives`.
+        negatives: (blocks, count) item rows.
+    """
+    users, items = unit.split([len(activity), len(unit) - len(activity)])
+    weights = activity[user_blocks]
+    push = block_logsumexp(
+        users, items, user_blocks, negatives, weights / weights.sum(), temperature, dtype
+    )
+    return push - edge_score_sum(unit, positives) / (temperature * activity.sum())
+
+
+def squared_loss(
+    vectors: Tensor, users: int, pairs: Tensor, edges: int, confidence: float
+) -> Tensor:
+    """In place of eq. 8 on dense data: ALS's weighted squared error over all pairs, per edge.
+
+    An edge should score 1, with weight `confidence`, and any other pair 0. Gram matrices give
+    the sum over all pairs, and `pairs`, (2, batch) node rows of edges, corrects it for edges.
+    """
+    user, item = F.embedding(pairs, vectors)
+    scores = (user * item).sum(1)
+    user_gram, item_gram = (part.T @ part for part in vectors.split([users, len(vectors) - users]))
+    everywhere: Tensor = (user_gram * item_gram).sum() / edges
+    return everywhere + (confidence * (1 - scores).square() - scores.square()).mean()
+
+
+def total_loss(recommendation: Tensor, consistency: Tensor, mu: float) -> Tensor:
+    """Eq. 9."""
+    return recommendation + mu * consistency

@@ -1,0 +1,67 @@
+"""Item neighbours by co-occurrence: a baseline, and a signal that re-ranks candidates."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import cpu_count
+
+import numpy as np
+import scipy.sparse as sp
+
+from model.arrays import BLOCK_CELLS, Floats, Rows, Sparse, item_degrees, top_columns, user_degrees
+
+OLD_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """(items, count) tables, best first, padded with weight 0."""
+
+    rows: Rows
+    weights: Floats
+
+    def nearest(self, count: int) -> "Neighbours":
+        return Neighbours(self.rows[:, :count].copy(), self.weights[:, :count].copy())
+
+    def votes(self, liked: Rows, half_life: float) -> Floats:
+        """(liked, count) weights. `liked` is oldest first; a half-life of 0 weighs all alike."""
+        weights = self.weights[liked]
+        if half_life:
+            ages = np.arange(len(liked), dtype=np.float32)[::-1, None]
+            return weights * (0.5 ** (ages / half_life) + OLD_WEIGHT)
+        return weights
+
+    def scores(self, liked: Rows, half_life: float) -> Floats:
+        """Every item's score for a user who liked these."""
+        votes = self.votes(liked, half_life)
+        return np.bincount(self.rows[liked].ravel(), votes.ravel(), len(self.rows)).astype(
+            np.float64, copy=False
+        )
+
+
+def find_neighbours(edges: Sparse, count: int) -> Neighbours:
+    """Cosine similarity of items' users, where a very active user counts for less."""
+    items = edges.shape[1]
+    activity = np.maximum(user_degrees(edges), 1).astype(np.float32)
+    scale = sp.diags_array(np.maximum(item_degrees(edges), 1).astype(np.float32) ** -0.5)
+    weighted = (sp.diags_array(activity**-0.375) @ edges @ scale).tocsr()
+    by_item = weighted.T.tocsr()
+    found = Neighbours(np.zeros((items, count), np.int32), np.zeros((items, count), np.float32))
+
+    def fill(block: Rows) -> None:
+        similar = by_item[block] @ weighted
+        sizes = np.diff(similar.indptr)
+        similar.data[similar.indices == np.repeat(block, sizes)] = 0
+        present = np.arange(max(count, sizes.max())) < sizes[:, None]
+        weights, rows = np.zeros(present.shape, np.float32), np.zeros(present.shape, np.int32)
+        weights[present], rows[present] = similar.data, similar.indices
+        best = top_columns(weights, count)
+        found.rows[block] = np.take_along_axis(rows, best, 1)
+        found.weights[block] = np.take_along_axis(weights, best, 1)
+
+    # Items with about as many co-occurrences share a block, so that little of it is padding.
+    widths = np.clip(edges.T @ activity, count, max(count, items))
+    order = np.argsort(widths)
+    block_numbers = np.cumsum(widths[order], dtype=np.float64) // BLOCK_CELLS
+    with ThreadPoolExecutor(min(8, cpu_count() or 1)) as pool:
+        list(pool.map(fill, np.split(order, np.flatnonzero(np.diff(block_numbers)) + 1)))
+    return found
