@@ -1,0 +1,74 @@
+"""The paper's pipeline on one graph: teacher, generation, student."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from model.arrays import Floats, Lists, Sparse, edge_matrix, item_degrees, unit
+from model.augmentation import strong_graph
+from model.candidates import Scorer
+from model.generation import generate, mean_scores, tapered_budgets
+from model.neighbours import Neighbours, find_neighbours
+from model.taste import lean_to_recent
+from trainer.fitter import Fitter
+from trainer.job import Fitted, Job
+from trainer.settings import Settings
+
+NEIGHBOURS = 100
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    liked: Lists
+    items: int
+    fitter: Fitter
+    seed: int
+
+    @cached_property
+    def observed(self) -> Sparse:
+        return self.liked.edges(self.items)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return find_neighbours(self.observed, NEIGHBOURS)
+
+    def teacher(self, settings: Settings, label: str = "Teacher") -> Fitted:
+        return self.fitter.fit(Job(settings, self.seed, self.observed, self.observed), label)
+
+    def generate(self, teacher: Fitted, settings: Settings) -> Sparse:
+        """Items x users."""
+        if settings.stage == "teacher":
+            none = np.zeros(0, np.int32)
+            return edge_matrix(none, none, (self.items, len(self.liked)))
+        degrees = item_degrees(self.observed)
+        budgets = tapered_budgets(degrees, settings.budget, settings.budget_until)
+        known = self.observed.T.tocsr()
+        means = mean_scores(teacher.items, teacher.users) if settings.rule == "printed" else None
+        return generate(
+            unit(teacher.items), unit(teacher.users), known, budgets, settings.alpha, means
+        )
+
+    def student(
+        self, teacher: Fitted, generated: Sparse, settings: Settings, label: str = "Student"
+    ) -> Fitted:
+        if settings.stage == "teacher":
+            return teacher
+        strong = strong_graph(self.observed, generated.T.tocsr())
+        return self.fitter.fit(
+            Job(settings, self.seed, self.observed, strong, teacher.table), label
+        )
+
+    def to_serve(self, fitted: Fitted, settings: Settings) -> tuple[Floats, Scorer]:
+        """The user vectors, and what ranks items for them."""
+        users = lean_to_recent(
+            fitted.users, fitted.items, self.liked, settings.recency, settings.half_life
+        )
+        if settings.neighbour_weight:
+            neighbours = self.neighbours.nearest(settings.neighbours)
+        else:
+            shape = self.items, 0
+            neighbours = Neighbours(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+        return users, Scorer(
+            fitted.items, neighbours, settings.neighbour_weight, settings.half_life
+        )

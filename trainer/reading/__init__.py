@@ -1,0 +1,1 @@
+"""Reads exports as people save them."""

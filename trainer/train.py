@@ -1,0 +1,125 @@
+"""From a history to a model: validate, and tune if asked, then fit on all the data."""
+
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from model.arrays import Lists
+from model.catalogue import Catalogue
+from model.errors import UserError
+from model.history import History
+from model.saved import Data, Manifest, Model
+from model.text import TextIndex
+from trainer.fitter import Fitter
+from trainer.metrics import Scores
+from trainer.pipeline import Pipeline
+from trainer.presets import PRESETS
+from trainer.search import Search, usual_search_seconds
+from trainer.settings import Settings
+from trainer.split import split
+from trainer.validation import Validation, can_validate
+
+
+@dataclass(frozen=True)
+class Plan:
+    preset: str = "auto"
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """The user's own settings. No search changes them."""
+    reused: Mapping[str, Any] | None = None
+    """What an earlier search found. With these, none is run."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.preset not in PRESETS:
+            raise UserError(f"There is no preset {self.preset!r}. Use {', '.join(PRESETS)}.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Model
+    scores: dict[str, Scores]
+    """By method, on validation data. Empty if there was no validation."""
+    tested_users: int
+    trials: list[dict[str, Any]]
+
+
+def train(
+    history: History,
+    catalogue: Catalogue,
+    plan: Plan,
+    fitter: Fitter,
+    log_position: int = 0,
+    source: str = "",
+) -> Outcome:
+    """`history` comes from `merge`."""
+    liked = history.liked()
+    if not len(liked):
+        raise UserError("There are no liked interactions to train on.")
+    whole = Pipeline(liked, int(liked.values.max()) + 1, fitter, plan.seed)
+    settings = _first_settings(plan, whole)
+
+    scores: dict[str, Scores] = {}
+    trials: list[dict[str, Any]] = []
+    tested_users = 0
+    parts = split(liked, plan.seed, with_earlier=settings.search_seconds > 0)
+    if settings.validate and can_validate(parts, whole.items):
+        validation = Validation(parts, Pipeline(parts.kept, whole.items, fitter, plan.seed))
+        search = Search(validation, settings, frozenset(plan.given))
+        teacher, student = search.run()
+        settings, trials, tested_users = search.settings, search.trials, len(validation.users)
+        scores = validation.baselines()
+        for name, fitted in {"teacher": teacher, settings.stage: student}.items():
+            scores[name] = validation.on_latest(validation.candidates(fitted, settings))
+        del validation, search
+
+    teacher = whole.teacher(settings)
+    generated = whole.generate(teacher, settings)
+    user_vectors, scorer = whole.to_serve(whole.student(teacher, generated, settings), settings)
+    fitter.close()  # its memory is better used below
+
+    task = fitter.progress.add_task("Candidates", total=1)
+    known = Lists(np.array(history.offsets), history.item)
+    candidates = scorer.candidates_for(user_vectors, known, liked, np.arange(len(liked)))
+    fitter.progress.advance(task)
+
+    now = time.time()
+    manifest = Manifest(
+        version=time.strftime("%Y%m%d-%H%M%S-", time.gmtime(now)) + secrets.token_hex(2),
+        created=now,
+        log_position=log_position,
+        preset=plan.preset,
+        settings=asdict(settings),
+        source=source,
+        interactions=history.count_pairs(),
+        listed_items=len(catalogue.listed or ()),
+        recall={name: list(each.recall) for name, each in scores.items()},
+    )
+    fans = Lists.group(liked.values, liked.owners(), len(history.item_ids))
+    texts = [
+        (catalogue.titles.get(id_, ""), catalogue.categories.get(id_, []))
+        for id_ in history.item_ids[: whole.items]
+    ]
+    model = Model(
+        Data(manifest, history, fans, catalogue),
+        user_vectors,
+        scorer,
+        liked,
+        candidates,
+        Lists(generated.indptr, generated.indices),
+        TextIndex.build(texts),
+    )
+    return Outcome(model, scores, tested_users, trials)
+
+
+def _first_settings(plan: Plan, whole: Pipeline) -> Settings:
+    settings = Settings().but(PRESETS[plan.preset])
+    if plan.reused is not None:
+        run_only = {"search_seconds": 0.0, "validate": True, "stage": "student"}
+        settings = settings.but({**plan.reused, **run_only})
+    elif plan.preset == "auto":
+        settings = settings.but({"search_seconds": usual_search_seconds(whole.observed)})
+    return settings.but(plan.given)

@@ -1,0 +1,102 @@
+"""Scores a model, or a baseline, on the held-out part of a split."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from model.arrays import Lists, Mask, Rows, Sparse, item_degrees, user_degrees
+from model.candidates import LIST_LENGTH, POOL
+from model.popularity import popularity_groups
+from trainer.job import Fitted
+from trainer.metrics import Scores, score_lists
+from trainer.pipeline import Pipeline
+from trainer.settings import Settings
+from trainer.split import Split
+
+MOST_USERS = 10_000
+FEWEST_USERS = 30
+NEIGHBOUR_COUNTS = 20, 100
+
+
+def can_validate(split: Split, items: int) -> bool:
+    """With few users the figures are noise, and with few items every list holds them all."""
+    return np.count_nonzero(np.diff(split.latest.offsets)) >= FEWEST_USERS and items > LIST_LENGTH
+
+
+class Validation:
+    def __init__(self, split: Split, pipeline: Pipeline) -> None:
+        """`pipeline` trains on the kept part."""
+        self.pipeline = pipeline
+        tested = np.flatnonzero(np.diff(split.latest.offsets))
+        self.users = np.sort(np.random.default_rng(pipeline.seed).permutation(tested)[:MOST_USERS])
+        self._latest, self._earlier = (self._edges(part) for part in (split.latest, split.earlier))
+        self._degrees = item_degrees(pipeline.observed)
+        self.groups = popularity_groups(self._degrees)
+
+    def candidates(self, fitted: Fitted, settings: Settings) -> Rows:
+        """As the service would list them, padded with -1."""
+        vectors, scorer = self.pipeline.to_serve(fitted, settings)
+        liked = self.pipeline.liked
+        found = scorer.candidates_for(vectors, liked, liked, self.users)
+        return np.where(np.isfinite(found.scores), found.rows, -1)
+
+    def on_latest(self, candidates: Rows) -> Scores:
+        return self._score(candidates, self._latest, self._earlier)
+
+    def merit(self, candidates: Rows) -> float:
+        """What a search maximises: the geometric mean of recall on both held-out parts."""
+        latest = self.on_latest(candidates).recall.value
+        if not self._earlier.nnz:
+            return latest
+        earlier = self._score(candidates, self._earlier, self._latest).recall.value
+        return float(np.sqrt(latest * earlier))
+
+    def baselines(self) -> dict[str, Scores]:
+        by_neighbours = [self.on_latest(self._by_neighbours(count)) for count in NEIGHBOUR_COUNTS]
+        return {
+            "popularity": self.on_latest(self._by_popularity()),
+            "item neighbours": max(by_neighbours, key=lambda scores: scores.recall.value),
+        }
+
+    def _by_popularity(self) -> Rows:
+        popular = np.argsort(-self._degrees, kind="stable")
+        return self._unseen(lambda liked: popular[: POOL + len(liked)])
+
+    def _by_neighbours(self, count: int) -> Rows:
+        neighbours = self.pipeline.neighbours.nearest(count)
+
+        def best(liked: Rows) -> Rows:
+            scores = neighbours.scores(liked, half_life=0)
+            voted = (scores > 0).nonzero()[0]
+            return voted[np.argsort(-scores[voted])[: POOL + len(liked)]]
+
+        return self._unseen(best)
+
+    def _unseen(self, best_for: Callable[[Rows], Rows]) -> Rows:
+        lists = np.full((len(self.users), POOL), -1)
+        for row, user in zip(lists, self.users, strict=True):
+            liked = self.pipeline.liked[user]
+            best = best_for(liked)
+            best = best[~np.isin(best, liked)][:POOL]
+            row[: len(best)] = best
+        return lists
+
+    def _edges(self, part: Lists) -> Sparse:
+        return part.edges(self.pipeline.items)[self.users]
+
+    def _score(self, candidates: Rows, wanted: Sparse, set_aside: Sparse) -> Scores:
+        """Items of the other held-out part are passed over, as seen ones are."""
+        passed_over = (candidates < 0) | _holds(set_aside, candidates)
+        order = np.argsort(passed_over, axis=1, kind="stable")[:, :LIST_LENGTH]
+        lists = np.take_along_axis(np.where(passed_over, -1, candidates), order, 1)
+        counts = user_degrees(wanted)
+        tested = counts > 0
+        return score_lists(
+            lists[tested], _holds(wanted, lists)[tested], counts[tested], self.groups
+        )
+
+
+def _holds(edges: Sparse, lists: Rows) -> Mask:
+    owners = np.repeat(np.arange(len(lists)), lists.shape[1])
+    found: Mask = edges[owners, lists.ravel()].reshape(lists.shape) > 0
+    return found & (lists >= 0)
