@@ -1,0 +1,1 @@
+"""Serves a bundle with the log of changes laid over it. Never imports torch or the trainer."""

@@ -1,0 +1,102 @@
+"""Puts a worker together."""
+
+import asyncio
+import json
+import logging
+import multiprocessing
+import os
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from service import dashboard, probes, reads, writes
+from service.context import Context
+from service.gateway import Gateway
+from service.home import Home
+from service.keys import Keys
+from service.live import Live
+from service.log import Log, LogUnavailableError
+from service.metrics import Metrics
+from service.placer import place_waiting
+from service.schemas import MAX_BODY_BYTES
+
+logger = logging.getLogger(__name__)
+
+UPKEEP_SECONDS = 0.25
+
+
+def create_app(home: Home | None = None) -> Gateway:
+    """uvicorn calls this in each worker, with the home in the environment."""
+    home = home or Home(Path(os.environ["UCC_HOME"]))
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with home.lock("serving", shared=True), Log(home) as log:
+            live = Live(home, log)
+            app.state.context = Context(
+                live, Keys(home.admin_key(), os.environ.get("UCC_READ_KEY")), Metrics()
+            )
+            upkeep = asyncio.create_task(_keep_up(live))
+            logger.info("Model %s is live.", live.state.model.version)
+            yield
+            upkeep.cancel()
+
+    app = FastAPI(
+        title="UCC",
+        summary="Top-20 lists, with new items shown at once.",
+        version=version("ucc-recommender"),
+        lifespan=lifespan,
+        max_body_size=MAX_BODY_BYTES,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    for part in (writes, reads, probes, dashboard):
+        app.include_router(part.router)
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(LogUnavailableError)(_unavailable)
+    app.exception_handler(413)(_too_large)
+    return Gateway(app)
+
+
+async def _keep_up(live: Live) -> None:
+    """Sees other hosts' writes, and refreshes the items that have new events."""
+    parent = multiprocessing.parent_process()
+    while True:
+        await asyncio.sleep(UPKEEP_SECONDS)
+        if parent and not parent.is_alive():
+            signal.raise_signal(signal.SIGTERM)  # an orphan would hold the port for ever
+        try:
+            await live.catch_up()
+            await place_waiting(live, seconds=UPKEEP_SECONDS)
+        except LogUnavailableError as error:
+            logger.warning("Items are waiting for a refresh. %s", error)
+        except Exception:
+            logger.exception("Upkeep failed.")
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> Response:
+    # The input is left out: it may be huge, or NaN, which JSON cannot hold.
+    problems = [
+        {name: each[name] for name in ("loc", "msg", "type")} for each in error.errors()[:20]
+    ]
+    if isinstance(error.body, bytes):
+        problems[0]["msg"] = "Send JSON, with the header Content-Type: application/json"
+    return Response(json.dumps({"detail": problems}), 422, media_type="application/json")
+
+
+async def _unavailable(_: Request, error: LogUnavailableError) -> Response:
+    logger.error("%s", error)
+    detail = "The store is locked, full or unreachable. It is safe to send this again."
+    return JSONResponse({"detail": detail}, 503, {"Retry-After": "1"})
+
+
+async def _too_large(_: Request, __: Exception) -> Response:
+    return JSONResponse(
+        {"detail": f"The body is over the limit of {MAX_BODY_BYTES // 2**20} MiB."}, 413
+    )

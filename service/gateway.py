@@ -1,0 +1,99 @@
+"""The outermost ASGI layer. It measures every request, and answers valid list requests itself.
+
+FastAPI's routing and dependencies cost several times as much as making a list. Anything
+that is not plainly valid goes on to FastAPI, whose routes call the same functions.
+"""
+
+import logging
+import time
+from urllib.parse import parse_qs
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter, ValidationError
+from starlette.types import Message, Receive, Scope, Send
+
+from service.context import Context, authorization
+from service.lists import NO_FILTERS, Filters
+from service.reads import filters_of, item_reply, user_reply
+from service.schemas import Id, ListQuery
+
+logger = logging.getLogger(__name__)
+
+LIST_ROUTES = {
+    "recommend": ("GET /recommend/{user_id}", user_reply),
+    "similar": ("GET /similar/{item_id}", item_reply),
+}
+JSON = b"content-type", b"application/json"
+_valid_id = TypeAdapter[str](Id).validator.validate_python
+
+
+class Gateway:
+    def __init__(self, app: FastAPI) -> None:
+        self.app = app
+        self._worker: Context | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        began = time.perf_counter()
+        worker = self._worker = self._worker or self.app.state.context
+        if scope["method"] == "GET" and (route := await _answer_list(worker, scope, send)):
+            return worker.metrics.count_request(route, 200, time.perf_counter() - began)
+
+        status = 500
+
+        async def watch(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self.app(scope, receive, watch)
+        finally:
+            # The template and not the path, which holds ids.
+            known = "route" in scope and status != 405
+            route = f"{scope['method']} {scope['route'].path_format}" if known else "other"
+            seconds = time.perf_counter() - began
+            worker.metrics.count_request(route, status, seconds)
+            if status >= 400 or (route.split()[0] != "GET" and route != "POST /recommend"):
+                logger.info(
+                    "request",
+                    extra={
+                        "data": {"route": route, "status": status, "seconds": round(seconds, 4)}
+                    },
+                )
+
+
+async def _answer_list(worker: Context, scope: Scope, send: Send) -> str | None:
+    """Returns the route if it answered."""
+    name, _, id_ = scope["path"][1:].partition("/")
+    if name not in LIST_ROUTES or (
+        worker.keys.read and not worker.keys.may_read(authorization(scope))
+    ):
+        return None
+    route, reply = LIST_ROUTES[name]
+    try:
+        id_, filters = _valid_id(id_), _filters(scope["query_string"])
+    except ValidationError:
+        return None
+    if (body := await reply(worker, id_, filters)) is None:
+        return None
+    await send(
+        {
+            "type": "http.response.start",
+            "status": 200,
+            "headers": [JSON, (b"content-length", b"%d" % len(body))],
+        }
+    )
+    await send({"type": "http.response.body", "body": body})
+    return route
+
+
+def _filters(query_string: bytes) -> Filters:
+    if not query_string:
+        return NO_FILTERS
+    given = parse_qs(query_string.decode("latin-1"), keep_blank_values=True)
+    values = {
+        name: each if name in ("exclude", "category") else each[-1] for name, each in given.items()
+    }
+    return filters_of(ListQuery.model_validate(values))

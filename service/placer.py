@@ -1,0 +1,121 @@
+"""Places items for a running worker: on request, and in the background as events arrive."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+
+from model.history import UNTYPED
+from service import records
+from service.items import ARRIVED, REFRESHED
+from service.live import Live
+from service.log import LogUnavailableError
+from service.records import Record
+from service.refresh import (
+    NO_EVIDENCE,
+    NO_NEWS,
+    News,
+    Plan,
+    carry_out,
+    is_warm,
+    outdated,
+    plan,
+    take_waiting,
+)
+from service.schemas import RefreshedItem
+from service.state import State
+
+PLANS_PER_TURN = 16
+
+
+async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[RefreshedItem]:
+    """With nothing requested: every cold item that has events since training."""
+    state, now = await live.current(), time.time()
+    changes: list[Record] = []
+    if requested is None:
+        eventful = [id_ for id_, fans in state.users.live_fans.items() if fans]
+        news = {id_: NO_NEWS for id_ in eventful if not is_warm(state, id_)}
+    else:
+        news = {}
+        for item_id, given in requested.items():
+            stamps = {REFRESHED: now} | ({} if is_warm(state, item_id) else {ARRIVED: now})
+            news[item_id] = News(given.user_ids, {**given.fields, **stamps})
+            changes += (records.event(user_id, item_id, UNTYPED, now) for user_id in given.user_ids)
+            changes += (
+                records.item_field(item_id, *field) for field in news[item_id].fields.items()
+            )
+    had_vector = {id_ for id_ in news if _has_vector(state, id_)}
+
+    # Evidence and placements go in one transaction, so that a failure changes nothing.
+    as_of = state.position + 0.5
+    plans = await _plan_all(state, news)
+    changes += await asyncio.to_thread(carry_out, state.model, outdated(state, plans), as_of)
+    if changes:
+        await live.write(changes)
+
+    # An item may be like another of this request, and the model may have been swapped meanwhile.
+    state = await live.current()
+    as_of = state.position
+    plans = await _plan_all(state, dict.fromkeys(news, NO_NEWS))
+    with suppress(LogUnavailableError):
+        await _store(live, state, outdated(state, plans), as_of)
+    return [_outcome(state, each, each.item_id in had_vector) for each in plans]
+
+
+async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
+    """One worker of a host does it at a time. The others then find nothing out of date."""
+    deadline = time.monotonic() + seconds
+    with ExitStack() as stack:
+        try:
+            if live.state.waiting:
+                stack.enter_context(live.home.lock("placing", wait=0))
+        except BlockingIOError:
+            return
+        while (state := await live.current()).waiting and time.monotonic() < deadline:
+            plans = take_waiting(state)
+            try:
+                await _store(live, state, plans, state.position)
+            except LogUnavailableError:
+                state.waiting.update(each.item_id for each in plans)
+                raise
+            await asyncio.sleep(0)
+
+
+async def _plan_all(state: State, news: Mapping[str, News]) -> list[Plan]:
+    plans = []
+    for item_id, given in news.items():
+        plans.append(plan(state, item_id, given))
+        if len(plans) % PLANS_PER_TURN == 0:
+            await asyncio.sleep(0)  # let reads through
+    return plans
+
+
+async def _store(live: Live, state: State, plans: Sequence[Plan], as_of: float) -> None:
+    if plans:
+        await live.write(await asyncio.to_thread(carry_out, state.model, plans, as_of))
+        await live.current()
+
+
+def _has_vector(state: State, item_id: str) -> bool:
+    return any(map(state.shelf.has_vector, state.shelf.items.find([item_id])))
+
+
+def _outcome(state: State, done: Plan, had_vector: bool) -> RefreshedItem:
+    status, reason = done.status, done.reason
+    placed = state.placed.get(done.item_id)
+    if status is None and not _has_vector(state, done.item_id):
+        status, reason = NO_EVIDENCE, f"{reason} No trained item has text like it."
+    if placed and placed.evidence:
+        generated, reach = len(placed.generated), placed.reach
+    else:
+        rows = [row for row in state.shelf.items.find([done.item_id]) if row < state.shelf.trained]
+        generated, reach = 0, int(state.model.reaches[rows].sum())
+    if state.items.describe(done.item_id)["hidden"]:
+        reason += " It is hidden, so no list shows it."
+    return RefreshedItem(
+        item_id=done.item_id,
+        status=status or ("updated" if had_vector else "placed"),
+        reason=reason,
+        generated_users=generated,
+        reach=reach,
+    )
