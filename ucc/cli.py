@@ -1,0 +1,33 @@
+"""The `ucc` command."""
+
+import sys
+
+from typer import Typer
+
+from model.errors import UserError
+from ucc import model_commands, service_commands
+from ucc.terminal import err
+
+TRAINING_MODULES = {"torch", "polars", "fastexcel", "charset_normalizer"}
+
+app = Typer(
+    help="Train and serve top-20 lists.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(model_commands.app)
+app.add_typer(service_commands.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="ucc")
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINING_MODULES:
+            raise
+        err.print(f"Error: this needs {error.name}. Add the extra: pip install '.[train]'")
+        sys.exit(1)
+    except (UserError, OSError) as error:
+        err.print(f"Error: {error}")
+        sys.exit(1)
