@@ -95,6 +95,6 @@ class Lists:
         """As a sparse matrix. No list may hold a value twice."""
         data = np.ones(len(self.values)) if weights is None else weights
         parts = data.astype(np.float32), self.values.astype(np.int32), self.offsets.astype(np.int32)
-        matrix = sp.csr_array(parts, shape=(len(self), columns))
+        matrix: Sparse = sp.csr_array(parts, shape=(len(self), columns), dtype=np.float32)
         matrix.sort_indices()
         return matrix

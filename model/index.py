@@ -18,7 +18,9 @@ class Index:
 
     def search_among(self, query: Floats, k: int, allowed: Mask) -> tuple[Rows, Floats]:
         bits = np.packbits(allowed, bitorder="little")
-        among = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
+        selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+        among = faiss.SearchParameters()
+        among.sel = selector
         scores, rows = self._index.search(query[None], k, params=among)
         found = rows >= 0  # FAISS pads with -1
         return rows[found], scores[found]

@@ -68,7 +68,8 @@ def squared_loss(
     scores = (user * item).sum(1)
     user_gram, item_gram = (part.T @ part for part in vectors.split([users, len(vectors) - users]))
     everywhere: Tensor = (user_gram * item_gram).sum() / edges
-    return everywhere + (confidence * (1 - scores).square() - scores.square()).mean()
+    on_edges: Tensor = confidence * (1 - scores).square() - scores.square()
+    return everywhere + on_edges.mean()
 
 
 def total_loss(recommendation: Tensor, consistency: Tensor, mu: float) -> Tensor:

@@ -56,7 +56,7 @@ def place(
     known = Lists.group(owners, met, len(items)).edges(len(users))
 
     sums = np.array([_evidence_sum(model, item) for item in items]) + _text_sums(model, items)
-    usable = sums.any(axis=1)
+    usable = np.abs(sums).sum(axis=1) > 0
     generated = generate(unit(sums), users, known, usable * generated_users, ALPHA)
     directions = unit(sums + GENERATED_WEIGHT * unit(generated @ users))
     near, _ = model.directions.search(directions, NEAR_ITEMS)

@@ -60,7 +60,6 @@ def create_app(home: Home | None = None) -> Gateway:
         app.include_router(part.router)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(LogUnavailableError)(_unavailable)
-    app.exception_handler(413)(_too_large)
     return Gateway(app)
 
 
@@ -94,9 +93,3 @@ async def _unavailable(_: Request, error: LogUnavailableError) -> Response:
     logger.error("%s", error)
     detail = "The store is locked, full or unreachable. It is safe to send this again."
     return JSONResponse({"detail": detail}, 503, {"Retry-After": "1"})
-
-
-async def _too_large(_: Request, __: Exception) -> Response:
-    return JSONResponse(
-        {"detail": f"The body is over the limit of {MAX_BODY_BYTES // 2**20} MiB."}, 413
-    )

@@ -15,7 +15,7 @@ from starlette.types import Message, Receive, Scope, Send
 from service.context import Context, authorization
 from service.lists import NO_FILTERS, Filters
 from service.reads import filters_of, item_reply, user_reply
-from service.schemas import Id, ListQuery
+from service.schemas import MAX_BODY_BYTES, Id, ListQuery
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ LIST_ROUTES = {
     "similar": ("GET /similar/{item_id}", item_reply),
 }
 JSON = b"content-type", b"application/json"
+TOO_LARGE = b'{"detail": "The body is over the limit of %d MiB."}' % (MAX_BODY_BYTES // 2**20)
 _valid_id = TypeAdapter[str](Id).validator.validate_python
 
 
@@ -34,18 +35,23 @@ class Gateway:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         began = time.perf_counter()
         worker = self._worker = self._worker or self.app.state.context
         if scope["method"] == "GET" and (route := await _answer_list(worker, scope, send)):
-            return worker.metrics.count_request(route, 200, time.perf_counter() - began)
+            worker.metrics.count_request(route, 200, time.perf_counter() - began)
+            return
 
         status = 500
 
         async def watch(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
-            await send(message)
+            if status != 413:
+                await send(message)
+            elif message["type"] == "http.response.start":
+                await _send_json(send, 413, TOO_LARGE)  # Starlette's reply does not name the limit
 
         try:
             await self.app(scope, receive, watch)
@@ -78,15 +84,14 @@ async def _answer_list(worker: Context, scope: Scope, send: Send) -> str | None:
         return None
     if (body := await reply(worker, id_, filters)) is None:
         return None
-    await send(
-        {
-            "type": "http.response.start",
-            "status": 200,
-            "headers": [JSON, (b"content-length", b"%d" % len(body))],
-        }
-    )
-    await send({"type": "http.response.body", "body": body})
+    await _send_json(send, 200, body)
     return route
+
+
+async def _send_json(send: Send, status: int, body: bytes) -> None:
+    headers = [JSON, (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
 
 
 def _filters(query_string: bytes) -> Filters:

@@ -37,9 +37,8 @@ class Metrics:
         )
         lists = Counter("ucc_lists", "Lists served, by source.", ["source"], registry=self._own)
         # Looking labels up costs more than counting.
-        self._requests, self._seconds, self._lists = map(
-            cache, (requests.labels, seconds.labels, lists.labels)
-        )
+        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
+        self._lists = cache(lists.labels)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests(route, status).inc()

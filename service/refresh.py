@@ -130,7 +130,7 @@ def carry_out(model: Model, plans: Sequence[Plan], as_of: float) -> list[Record]
     )
     changes = []
     for each in plans:
-        content = {
+        content: dict[str, Any] = {
             "evidence": each.digest,
             "vector": None,
             "young": False,

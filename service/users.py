@@ -73,7 +73,7 @@ class Users:
 
     def deeds(self, user_id: str) -> list[Deed]:
         """Oldest first."""
-        found = []
+        found: list[Deed] = []
         if (row := self._row(self._data, user_id)) is not None:
             history = self._data.history
             span = slice(history.offsets[row], history.offsets[row + 1])

@@ -94,8 +94,8 @@ class Objective:
 
     def _bpr(self, vectors: Tensor, table: Tensor) -> Tensor:
         pairs = self._draw_edges()
-        unseen = self._rng.integers(self._items, size=pairs.shape[1])
-        clashes = np.flatnonzero(self._observed[pairs[0], unseen])
+        unseen = self._rng.integers(self._items, size=len(pairs[0]))
+        clashes = np.flatnonzero(np.asarray(self._observed[pairs[0], unseen]))
         unseen[clashes] = self._rng.integers(self._items, size=len(clashes))
         triples = self._on_device(np.vstack([pairs, unseen + self._users]))
         return losses.bpr_loss(vectors, table, triples, self._settings.l2)

@@ -64,6 +64,7 @@ class Settings:
 
     # The run
     validate: bool = True
+    favour: str = _one_of("both", "latest")
     search_seconds: float = _within(0.0, 0, 1e6)
 
     def __post_init__(self) -> None:

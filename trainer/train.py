@@ -15,9 +15,10 @@ from model.history import History
 from model.saved import Data, Manifest, Model
 from model.text import TextIndex
 from trainer.fitter import Fitter
+from trainer.job import Fitted
 from trainer.metrics import Scores
 from trainer.pipeline import Pipeline
-from trainer.presets import PRESETS
+from trainer.presets import PRESETS, SEARCHING
 from trainer.search import Search, usual_search_seconds
 from trainer.settings import Settings
 from trainer.split import split
@@ -45,6 +46,8 @@ class Outcome:
     """By method, on validation data. Empty if there was no validation."""
     tested_users: int
     trials: list[dict[str, Any]]
+    teacher: Fitted
+    student: Fitted
 
 
 def train(
@@ -65,7 +68,9 @@ def train(
     scores: dict[str, Scores] = {}
     trials: list[dict[str, Any]] = []
     tested_users = 0
-    parts = split(liked, plan.seed, with_earlier=settings.search_seconds > 0)
+    parts = split(
+        liked, plan.seed, with_earlier=settings.search_seconds > 0 and settings.favour == "both"
+    )
     if settings.validate and can_validate(parts, whole.items):
         validation = Validation(parts, Pipeline(parts.kept, whole.items, fitter, plan.seed))
         search = Search(validation, settings, frozenset(plan.given))
@@ -78,7 +83,8 @@ def train(
 
     teacher = whole.teacher(settings)
     generated = whole.generate(teacher, settings)
-    user_vectors, scorer = whole.to_serve(whole.student(teacher, generated, settings), settings)
+    student = whole.student(teacher, generated, settings)
+    user_vectors, scorer = whole.to_serve(student, settings)
     fitter.close()  # its memory is better used below
 
     task = fitter.progress.add_task("Candidates", total=1)
@@ -112,7 +118,7 @@ def train(
         Lists(generated.indptr, generated.indices),
         TextIndex.build(texts),
     )
-    return Outcome(model, scores, tested_users, trials)
+    return Outcome(model, scores, tested_users, trials, teacher, student)
 
 
 def _first_settings(plan: Plan, whole: Pipeline) -> Settings:
@@ -120,6 +126,7 @@ def _first_settings(plan: Plan, whole: Pipeline) -> Settings:
     if plan.reused is not None:
         run_only = {"search_seconds": 0.0, "validate": True, "stage": "student"}
         settings = settings.but({**plan.reused, **run_only})
-    elif plan.preset == "auto":
-        settings = settings.but({"search_seconds": usual_search_seconds(whole.observed)})
+    elif plan.preset in SEARCHING:
+        seconds = SEARCHING[plan.preset] * usual_search_seconds(whole.observed)
+        settings = settings.but({"search_seconds": seconds})
     return settings.but(plan.given)

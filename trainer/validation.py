@@ -20,15 +20,17 @@ NEIGHBOUR_COUNTS = 20, 100
 
 def can_validate(split: Split, items: int) -> bool:
     """With few users the figures are noise, and with few items every list holds them all."""
-    return np.count_nonzero(np.diff(split.latest.offsets)) >= FEWEST_USERS and items > LIST_LENGTH
+    return (
+        int(np.count_nonzero(np.diff(split.latest.offsets))) >= FEWEST_USERS and items > LIST_LENGTH
+    )
 
 
 class Validation:
-    def __init__(self, split: Split, pipeline: Pipeline) -> None:
+    def __init__(self, split: Split, pipeline: Pipeline, most_users: int = MOST_USERS) -> None:
         """`pipeline` trains on the kept part."""
         self.pipeline = pipeline
         tested = np.flatnonzero(np.diff(split.latest.offsets))
-        self.users = np.sort(np.random.default_rng(pipeline.seed).permutation(tested)[:MOST_USERS])
+        self.users = np.sort(np.random.default_rng(pipeline.seed).permutation(tested)[:most_users])
         self._latest, self._earlier = (self._edges(part) for part in (split.latest, split.earlier))
         self._degrees = item_degrees(pipeline.observed)
         self.groups = popularity_groups(self._degrees)

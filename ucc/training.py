@@ -19,7 +19,7 @@ from trainer.fitter import Fitter
 from trainer.presets import SEARCHING
 from trainer.reading.files import Export, ReadOptions, read_interactions, read_items
 from trainer.report import build_report, report_files, scores_table
-from trainer.train import Plan, train
+from trainer.train import Outcome, Plan, train
 from ucc.terminal import err, out, progress_bars, show_lines
 
 # Settings are searched again once the data is this many times as large, or as small.
@@ -38,7 +38,7 @@ class Request:
     keep: int = releases.KEPT_MODELS
 
 
-def train_and_publish(home: Home, request: Request) -> None:
+def train_and_publish(home: Home, request: Request) -> Outcome:
     began = time.perf_counter()
     with ExitStack() as stack:
         progress = progress_bars()
@@ -66,7 +66,7 @@ def train_and_publish(home: Home, request: Request) -> None:
         with progress:
             position = changes[-1].position if changes else 0
             outcome = train(history, catalogue, plan, fitter, position, source)
-        summary, manifest = export and export.summary, outcome.model.data.manifest
+        summary, manifest = export.summary if export else None, outcome.model.data.manifest
         report = build_report(outcome, summary, time.perf_counter() - began)
         write_bundle(home.models, outcome.model, report_files(report, summary))
         reason = releases.publish(home, log, manifest)
@@ -82,6 +82,7 @@ def train_and_publish(home: Home, request: Request) -> None:
             f"{reason} `ucc promote` overrides."
         )
     out.print(f"Model {manifest.version} is " + (f"saved. {reason}" if reason else "live."))
+    return outcome
 
 
 def _take_turn(home: Home, stack: ExitStack) -> None:
@@ -138,10 +139,8 @@ def _catalogue(
         )
     fields = [change for change in changes if change.kind == records.FIELD]
     patched = Catalogue(
-        *(
-            {c.item: c.content for c in fields if c.detail == name}
-            for name in ("title", "categories")
-        )
+        {change.item: change.content for change in fields if change.detail == "title"},
+        {change.item: change.content for change in fields if change.detail == "categories"},
     )
     catalogue = catalogue.under(listed).under(patched)
     if listed.listed and not set(listed.listed).intersection(history.item_ids):

@@ -1,0 +1,152 @@
+"""`ucc train FILE` with no options, beside tuned ALS and tuned item neighbours.
+
+    python -m benchmarks.auto [--only ours|peers] [CASE]...
+
+The peers are tuned on the very data that they are scored on, which favours them.
+"""
+
+import argparse
+from functools import cache
+
+import numpy as np
+import scipy.sparse as sp
+
+from benchmarks.common import (
+    MOVIELENS,
+    RETAIL,
+    evaluate,
+    matrices,
+    read,
+    row,
+    save,
+    score,
+    scratch,
+    split_file,
+    table,
+    timed_training,
+)
+from benchmarks.peers import NEIGHBOUR_MODELS, als, als_scores, neighbour_similarity
+from model.history import UNTYPED, History, merge
+from model.neighbours import find_neighbours
+
+ALS_LADDERS = [[16, 32, 64, 128, 256], [3, 10, 20, 30, 50, 100, 200], [1, 2, 3, 5, 10, 20, 40]]
+LARGE = 500_000
+
+
+def every_pair(path):
+    """Low ratings too, as is usual when MovieLens stands in for implicit feedback."""
+    h = read(path)
+    return History(h.user_ids, h.item_ids, [UNTYPED], h.user, h.item, h.type * 0, h.first, h.first)
+
+
+def thinned(history, share):
+    return history.take(np.random.default_rng(0).random(len(history)) < share)
+
+
+def top_items(history, count):
+    return history.take(np.isin(history.item, np.argsort(-np.bincount(history.item))[:count]))
+
+
+def at_random(history):
+    return np.random.default_rng(1).random(len(history)) < 0.2
+
+
+def by_time(history):
+    """Each user's latest fifth."""
+    ends, sizes = (
+        np.array(history.offsets)[history.user + 1],
+        np.bincount(history.user)[history.user],
+    )
+    return ends - np.arange(len(history)) <= sizes // 5
+
+
+def yelp():
+    return every_pair(split_file("yelp2018", "train"))
+
+
+CASES = {
+    "movielens-random": (lambda: every_pair(MOVIELENS), at_random),
+    "movielens-time": (lambda: every_pair(MOVIELENS), by_time),
+    "retail-random": (lambda: every_pair(RETAIL), at_random),
+    "retail-time": (lambda: every_pair(RETAIL), by_time),
+    "retail-thinned": (lambda: thinned(every_pair(RETAIL), 0.1), at_random),
+    "movielens-top-items": (lambda: top_items(every_pair(MOVIELENS), 500), at_random),
+    "yelp-few-items": (lambda: top_items(yelp(), 300), at_random),
+    "yelp2018": None,
+    "gowalla": None,
+}
+
+
+def files_of(name, folder):
+    if CASES[name] is None:
+        return split_file(name, "train"), split_file(name, "test")
+    load, held_out = CASES[name]
+    history = merge([load()])
+    held = held_out(history)
+    kept = history.take(~held)
+    tested = history.take(held & np.isin(history.user, kept.user))
+    return save(kept, folder / "train.csv"), save(tested, folder / "test.csv")
+
+
+def tuned_als(train, test):
+    @cache
+    def recall(point):
+        return score(als_scores(als(train, *point)), train, test).recall.value
+
+    if train.nnz > LARGE:
+        return max(map(recall, [(256, 30, 20), (256, 100, 40)]))
+    best, before = (64, 30, 5), None
+    while best != before:
+        before = best
+        for at, ladder in enumerate(ALS_LADDERS):
+            place = ladder.index(best[at])
+            best = max(
+                (
+                    (*best[:at], value, *best[at + 1 :])
+                    for value in ladder[max(0, place - 1) : place + 2]
+                ),
+                key=recall,
+            )
+    return recall(best)
+
+
+def tuned_neighbours(train, test):
+    def similarities(count):
+        found = find_neighbours(train, count)
+        offsets = np.arange(len(found.rows) + 1) * count
+        yield sp.csr_array(
+            (found.weights.ravel(), found.rows.ravel(), offsets), shape=(train.shape[1],) * 2
+        )
+        for kind in NEIGHBOUR_MODELS:
+            yield neighbour_similarity(train, kind, count)
+
+    return max(
+        score(
+            lambda users, similar=similar: (train[users] @ similar).toarray(), train, test
+        ).recall.value
+        for count in ([200] if train.nnz > LARGE else [5, 10, 20, 50, 200])
+        for similar in similarities(count)
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--only", choices=["ours", "peers"])
+    given = parser.parse_args()
+    table("Data", "UCC", "Seconds", "ALS", "Item neighbours")
+    for name in given.cases:
+        ours, peers = ["", ""], ["", ""]
+        with scratch() as folder:
+            train, test = files_of(name, folder)
+            if given.only != "peers":
+                seconds, _ = timed_training(train, folder / "home")
+                ours = [evaluate(test, folder / "home")[0], round(seconds)]
+            if given.only != "ours":
+                sides = matrices(read(train), read(test))
+                peers = [tuned_als(*sides), tuned_neighbours(*sides)]
+        row(name, *ours, *peers)
+
+
+if __name__ == "__main__":
+    main()

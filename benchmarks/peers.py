@@ -1,0 +1,106 @@
+"""`implicit`'s models, and the same behind plain FastAPI routes."""
+
+import argparse
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import scipy.sparse as sp
+import uvicorn
+from fastapi import FastAPI, Query
+from implicit.als import AlternatingLeastSquares
+from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
+from pydantic import BaseModel
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common import matrices, read
+
+NEIGHBOUR_MODELS = {"cosine": CosineRecommender, "BM25": BM25Recommender}
+
+
+def als(train, factors, regularization=30, alpha=20, iterations=15):
+    with threadpool_limits(1, "blas"):  # as implicit asks: it has threads of its own
+        model = AlternatingLeastSquares(
+            factors, regularization, alpha, iterations=iterations, random_state=0
+        )
+        model.fit(sp.csr_matrix(train), show_progress=False)
+    return model
+
+
+def als_scores(model):
+    return lambda users: model.user_factors[users] @ model.item_factors.T
+
+
+def neighbour_similarity(train, kind, count):
+    model = NEIGHBOUR_MODELS[kind](K=count)
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(sp.csr_matrix(train, dtype=float), show_progress=False)
+    return sp.csr_array(model.similarity, dtype=np.float32)
+
+
+class Basket(BaseModel):
+    item_ids: list[str]
+
+
+def plain_app(file, factors):
+    history = read(file)
+    seen = sp.csr_matrix(matrices(history)[0])
+    model = als(seen, factors, iterations=1)  # speed does not depend on the fit
+    names = history.item_ids
+    users, items = ({id_: row for row, id_ in enumerate(ids)} for ids in (history.user_ids, names))
+    app = FastAPI()
+
+    def reply(rows, scores):
+        pairs = zip(rows.tolist(), scores.tolist(), strict=True)
+        return {"items": [{"item_id": names[row], "score": score} for row, score in pairs]}
+
+    @app.get("/healthz")
+    async def empty():
+        return {}
+
+    @app.get("/recommend/{user_id}")
+    async def recommend(user_id: str):
+        return reply(*model.recommend(users[user_id], seen[users[user_id]], 20))
+
+    @app.get("/fresh/{user_id}")
+    async def fresh(user_id: str):
+        return reply(
+            *model.recommend(users[user_id], seen[users[user_id]], 20, recalculate_user=True)
+        )
+
+    @app.get("/excluding/{user_id}")
+    async def excluding(user_id: str, exclude: Annotated[list[str], Query()]):
+        left_out = [items[id_] for id_ in exclude]
+        return reply(
+            *model.recommend(users[user_id], seen[users[user_id]], 20, filter_items=left_out)
+        )
+
+    @app.get("/within/{user_id}")
+    async def within(user_id: str, category: int):
+        members = np.arange(category, len(names), CATEGORIES)
+        return reply(*model.recommend(users[user_id], seen[users[user_id]], 20, items=members))
+
+    @app.post("/recommend")
+    async def basket(basket: Basket):
+        rows = [items[id_] for id_ in basket.item_ids]
+        liked = sp.csr_matrix((np.ones(len(rows), "f"), rows, [0, len(rows)]), (1, len(names)))
+        return reply(*model.recommend(0, liked, 20, recalculate_user=True))
+
+    @app.get("/similar/{item_id}")
+    async def similar(item_id: str):
+        return reply(*model.similar_items(items[item_id], 21))
+
+    return app
+
+
+CATEGORIES = 20
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("file", type=Path)
+    parser.add_argument("factors", type=int)
+    parser.add_argument("--port", type=int)
+    given = parser.parse_args()
+    with threadpool_limits(1):
+        uvicorn.run(plain_app(given.file, given.factors), port=given.port, access_log=False)

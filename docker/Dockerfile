@@ -1,0 +1,29 @@
+ARG BASE=python:3.11-slim-bookworm
+
+FROM ${BASE} AS base
+RUN useradd --uid 10001 --create-home ucc \
+    && install -d -o ucc -m 700 /state /demo \
+    && python3 -m venv /opt/ucc
+ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
+COPY constraints.txt pyproject.toml README.md LICENSE /src/
+COPY model /src/model
+COPY trainer /src/trainer
+COPY service /src/service
+COPY ucc /src/ucc
+RUN /opt/ucc/bin/pip install --constraint /src/constraints.txt '/src[postgres]'
+COPY docker/ucc docker/train /usr/local/bin/
+WORKDIR /home/ucc
+
+FROM base AS api
+USER ucc
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s CMD ["python3", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
+CMD ["ucc", "serve", "--host", "0.0.0.0"]
+
+FROM base AS trainer
+# The CPU build is a tenth of the size. The GPU override leaves this empty, for PyPI's CUDA build.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN /opt/ucc/bin/pip install --constraint /src/constraints.txt ${TORCH_INDEX:+--extra-index-url $TORCH_INDEX} '/src[train]'
+USER ucc
+HEALTHCHECK --interval=60s --timeout=30s CMD ["ucc", "models"]
+CMD ["train"]

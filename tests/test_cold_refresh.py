@@ -1,0 +1,138 @@
+"""Items that arrive after training."""
+
+import numpy as np
+import pytest
+
+from service import refresh as planning
+from service.home import Home
+from service.lists import recommend
+from service.state import current_state
+from tests.harness import QUICK, eventually, ids, post_events, refresh, ucc
+
+FANS = ["customer-1", "customer-2", "customer-3"]
+
+
+def audience(home, item_id):
+    """From a state that is loaded afresh, as after a restart."""
+    state = current_state(Home(home))
+    lists = {user: recommend(state, user) for user in state.users.ids()}
+    return {
+        user for user, entries in lists.items() if any(e["item_id"] == item_id for e in entries)
+    }
+
+
+def item_by_popularity(home, place):
+    model = current_state(Home(home)).model
+    return model.data.history.item_ids[model.by_popularity[place]]
+
+
+def test_a_new_item_is_in_other_users_lists_on_the_next_request(server, home):
+    outcome = refresh(server.http, "novelty", user_ids=FANS)
+    users = [f"customer-{number}" for number in range(1, 1501)]
+    shown = {user for user in users if "novelty" in ids(server.http.get(f"/recommend/{user}"))}
+    assert (outcome["status"], outcome["generated_users"]) == ("placed", 10)
+    assert len(shown) == outcome["reach"] > 0
+    assert not shown & set(FANS)
+    assert audience(home, "novelty") == shown
+
+
+def test_generated_users_have_not_seen_the_item(http, home):
+    refresh(http, "novelty", user_ids=FANS)
+    state = current_state(Home(home))
+    assert state.users.fans("novelty") == set(FANS)
+    for row in state.placed["novelty"].generated:
+        assert "novelty" in ids(http.get(f"/recommend/{state.data.history.user_ids[row]}?k=1000"))
+
+
+def test_reach_starts_at_the_fair_share_grows_and_can_be_set(http, home):
+    reaches = [
+        refresh(http, "novelty", title="Teapot", user_ids=FANS[:n])["reach"] for n in (0, 1, 3)
+    ]
+    assert reaches[0] == pytest.approx(20 * 1500 / 479, abs=1)
+    assert reaches[0] < reaches[1] < reaches[2]
+    assert refresh(http, "novelty", reach=7)["reach"] == len(audience(home, "novelty")) == 7
+    assert refresh(http, "novelty", reach=None)["reach"] == reaches[2]
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [
+        {"title": "Dog bowls"},
+        {"categories": ["Pets"]},
+        {"similar_to": ["slate-cat-bed", "rustic-dog-lead"]},
+    ],
+)
+def test_an_item_with_no_interactions_lands_among_its_kind(http, evidence):
+    assert refresh(http, "novelty", **evidence)["status"] == "placed"
+    pets = ids(http.get("/recommend/stranger?category=Pets&k=1000"))
+    assert len(set(ids(http.get("/similar/novelty?k=10"))) & set(pets)) >= 7
+
+
+def test_each_status_comes_with_its_reason(http, home):
+    items = [
+        {"item_id": "follower", "similar_to": ["novelty"]},
+        {"item_id": "novelty", "user_ids": FANS},
+        {"item_id": item_by_popularity(home, -1), "user_ids": FANS},
+        {"item_id": item_by_popularity(home, 0), "user_ids": FANS},
+        {"item_id": "orphan", "user_ids": ["stranger"], "similar_to": ["nothing"]},
+        {"item_id": "gibberish", "title": "ЖЖЖ"},
+    ]
+    found = http.post("/items/cold-refresh", json={"items": items}).json()["items"]
+    statuses = ["placed", "placed", "updated", "already_warm", *["no_usable_evidence"] * 2]
+    assert [each["status"] for each in found] == statuses
+    assert "0 of 1 users" in found[4]["reason"]
+    assert not {"orphan", "gibberish"} & set(ids(http.get("/recommend/stranger?k=1000")))
+    post_events(http, ("stranger", "rustic-teapot"))
+    eventually(lambda: http.get("/items/orphan").json()["recommendable"])
+
+
+def test_repeating_a_refresh_is_harmless(http, home):
+    first, shown = refresh(http, "novelty", user_ids=FANS), audience(home, "novelty")
+    assert refresh(http, "novelty", user_ids=FANS)["reach"] == first["reach"]
+    assert audience(home, "novelty") == shown
+
+
+def test_an_import_cannot_flood_a_list(http):
+    items = [{"item_id": f"new-{n}", "title": "Teapot", "reach": 1000} for n in range(600)]
+    http.post("/items/cold-refresh", json={"items": items}).raise_for_status()
+    lists = [http.get(f"/recommend/customer-{n}").json()["items"] for n in range(1, 60)]
+    assert max(sum(entry["source"] == "new" for entry in entries) for entries in lists) == 5
+    assert len(ids(http.get("/recommend/customer-1?k=900"))) == 900  # the cap yields
+
+
+def test_events_refresh_listed_items_with_no_call(http, home):
+    cold = item_by_popularity(home, -1)
+    before = audience(home, cold)
+    post_events(http, *((user, item) for user in FANS for item in (cold, "POSTAGE")))
+    eventually(lambda: len(audience(home, cold)) > len(before))
+    found = {
+        each["item_id"]: each["status"] for each in http.post("/items/cold-refresh").json()["items"]
+    }
+    assert found == {cold: "updated", "POSTAGE": "not_listed"}
+    assert "POSTAGE" not in ids(http.get("/recommend/customer-9?k=1000"))
+
+
+def test_a_young_item_outlives_retrain_and_rollback(http, home):
+    reach = refresh(http, "novelty", user_ids=FANS)["reach"]
+    refresh(http, "by-title", title="Teapot", reach=30)
+    for command in (["train", *QUICK, "--seed=1"], ["rollback"], ["promote"]):
+        ucc(*command, "--home", home)
+        assert len(audience(home, "novelty")) >= 0.9 * reach
+        assert len(audience(home, "by-title")) == pytest.approx(30, abs=3)
+
+
+def test_an_item_that_is_no_longer_young_goes_back_to_its_trained_vector(http, home, monkeypatch):
+    refresh(http, "novelty", user_ids=FANS)
+    ucc("train", *QUICK, "--home", home)
+    state = current_state(Home(home))
+    monkeypatch.setattr(planning, "YOUNG_SECONDS", 0)
+    state.apply(planning.carry_out(state.model, planning.take_waiting(state), state.position))
+    row = state.shelf.items.rows["novelty"]
+    assert np.array_equal(state.shelf.vector(row), state.model.item_vectors[row])
+    assert state.shelf.as_trained[row]
+
+
+def test_erasing_its_only_user_unplaces_an_item(http):
+    refresh(http, "novelty", user_ids=FANS[:1])
+    http.delete(f"/users/{FANS[0]}").raise_for_status()
+    eventually(lambda: not http.get("/items/novelty").json()["recommendable"])

@@ -1,0 +1,199 @@
+"""Random runs of every operation, against a reference that is only sets."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+from rich.progress import Progress
+from starlette.testclient import TestClient
+
+from service import releases
+from service.app import create_app
+from service.home import Home
+from service.log import Log
+from tests.harness import eventually, ids, post_events, refresh, write_csv
+from trainer.fitter import Fitter
+from trainer.train import Plan
+from ucc import training
+
+PLAN = Plan(
+    "fast", {"dim": 4, "steps": 2, "student_steps": 1, "validate": False, "neighbour_weight": 0.5}
+)
+USERS = ["u0", "u1", "a/b", "50% off", "пётр", "newcomer"]
+EVERYTHING = "has seen everything"
+NEW_ITEMS = ["n/1", "100%", "two words", "茶"]
+ITEMS = ["i0", "i1", "i2", "i15", *NEW_ITEMS]
+users, items = st.sampled_from(USERS), st.sampled_from(ITEMS)
+
+
+@dataclass(frozen=True)
+class Trained:
+    users: frozenset
+    items: frozenset
+
+
+class Shop(RuleBasedStateMachine):
+    def __init__(self, template, pairs):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        self.home = Home(Path(shutil.copytree(template, self.folder / "home")))
+        self.log = Log(self.home)
+        self.history = {}
+        for user, item in pairs:
+            self.history.setdefault(user, set()).add(item)
+        self.hidden, self.similar_to = set(), {}
+        self.rare = {f"i{n}" for n in range(12)}
+        self.models, self.held = [self._trained_now()], False
+        self.start()
+
+    def start(self):
+        self.http = TestClient(
+            create_app(self.home), headers={"Authorization": "Bearer key"}
+        ).__enter__()
+
+    def teardown(self):
+        self.http.__exit__(None, None, None)
+        self.log.close()
+        shutil.rmtree(self.folder)
+
+    def _trained_now(self):
+        return Trained(frozenset(self.history), frozenset().union(*self.history.values()))
+
+    def _with_vectors(self):
+        live = self.models[-1]
+        with_taste = [
+            seen for user, seen in self.history.items() if user in live.users or seen & live.items
+        ]
+        by_likeness = {item for item, other in self.similar_to.items() if other in live.items}
+        return live.items.union(by_likeness, *with_taste)
+
+    def _await_swap(self):
+        eventually(lambda: self.http.get("/readyz").json()["model"] == self.log.release().model)
+
+    @rule(user=users, item=items)
+    def event(self, user, item):
+        post_events(self.http, (user, item))
+        self.history.setdefault(user, set()).add(item)
+        assert item not in ids(self.http.get(f"/recommend/{quote(user, safe='')}?k=100"))
+
+    @rule(item=items, fans=st.lists(users, max_size=2), like_another=st.booleans())
+    def cold_refresh(self, item, fans, like_another):
+        refresh(self.http, item, user_ids=fans, similar_to=["i20"] if like_another else None)
+        for user in fans:
+            self.history.setdefault(user, set()).add(item)
+        if like_another:
+            self.similar_to[item] = "i20"
+
+    @rule(item=items, hidden=st.booleans())
+    def hide(self, item, hidden):
+        self.http.patch(
+            f"/items/{quote(item, safe='')}", json={"hidden": hidden}
+        ).raise_for_status()
+        (self.hidden.add if hidden else self.hidden.discard)(item)
+
+    @rule(user=users)
+    def erase(self, user):
+        self.http.delete(f"/users/{quote(user, safe='')}").raise_for_status()
+        self.history.pop(user, None)
+        self.models = [replace(model, users=model.users - {user}) for model in self.models]
+        assert (
+            self.http.get(f"/recommend/{quote(user, safe='')}").json()["items"][0]["source"]
+            != "personal"
+        )
+
+    @rule()
+    def retrain(self):
+        training.train_and_publish(self.home, training.Request(plan=PLAN, keep=99))
+        if self.held:
+            assert self.log.release().model != self.log.release().data
+            releases.promote(self.home, self.log, None)
+        self.models.append(self._trained_now())
+        self.held = False
+        self._await_swap()
+
+    @precondition(lambda self: len(self.models) > 1)
+    @rule()
+    def rollback(self):
+        releases.rollback(self.home, self.log)
+        self.models.pop()
+        self.held = True
+        self._await_swap()
+
+    @rule()
+    def compact(self):
+        releases.prune(self.home, self.log, keep=99)
+
+    @rule()
+    def restart(self):
+        before = self._lists()
+        self.http.__exit__(None, None, None)
+        self.start()
+        assert self._lists() == before
+
+    def _lists(self):
+        return [self.http.get(f"/recommend/{quote(user, safe='')}").json() for user in USERS]
+
+    @invariant()
+    def lists_hold_exactly_what_is_eligible(self):
+        expected = self._with_vectors()
+
+        def has_settled():
+            self.http.post("/items/cold-refresh").raise_for_status()
+            replies = {
+                item: self.http.get(f"/items/{quote(item, safe='')}").json() for item in ITEMS
+            }
+            shown = {item for item, reply in replies.items() if reply.get("recommendable")}
+            waiting = self.http.app.app.state.context.live.state.waiting
+            return shown == (expected - self.hidden) & set(ITEMS) and not waiting
+
+        eventually(has_settled, seconds=20)
+        for user in [*USERS, EVERYTHING]:
+            unseen = expected - self.hidden - self.history.get(user, set())
+            for query, eligible in [
+                ({"k": 3}, unseen),
+                ({"k": 200, "exclude": ["i1", "茶"]}, unseen - {"i1", "茶"}),
+                ({"k": 20, "category": "rare"}, unseen & self.rare),
+            ]:
+                listed = ids(self.http.get(f"/recommend/{quote(user, safe='')}", params=query))
+                assert len(set(listed)) == len(listed) == min(query["k"], len(eligible))
+                assert set(listed) <= eligible
+
+
+class LastingFitter(Fitter):
+    """The real one, kept open so that each retrain need not load torch again."""
+
+    def close(self):
+        pass
+
+
+@pytest.mark.parametrize(("size", "runs", "steps"), [(30, 20, 30), (50_000, 2, 15)])
+def test_the_service_agrees_with_the_reference(size, runs, steps, tmp_path, monkeypatch):
+    monkeypatch.setenv("UCC_ADMIN_KEY", "key")
+    fitter = LastingFitter("cpu", Progress(disable=True))
+    monkeypatch.setattr(training, "Fitter", lambda *_: fitter)
+    everything = [f"i{n}" for n in range(size)]
+    pairs = [(f"filler{n // 10}", item) for n, item in enumerate(everything)]
+    pairs += [(user, f"i{n + step}") for n, user in enumerate(USERS[:-1]) for step in (0, 7)]
+    pairs += [(EVERYTHING, item) for item in everything[:30]]
+    rows = [(user, item, "rare" if item in everything[:12] else "") for user, item in pairs]
+    file = write_csv(tmp_path / "orders.csv", "user_id,item_id,category", rows)
+    try:
+        training.train_and_publish(Home(tmp_path / "home"), training.Request(file, plan=PLAN))
+        limits = settings(
+            max_examples=runs, stateful_step_count=steps, suppress_health_check=list(HealthCheck)
+        )
+        run_state_machine_as_test(lambda: Shop(tmp_path / "home", pairs), settings=limits)
+    finally:
+        Fitter.close(fitter)
