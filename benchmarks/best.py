@@ -24,6 +24,7 @@ from benchmarks.common import (
     train_here,
 )
 from model.arrays import user_degrees
+from model.index import Index
 from model.taste import lean_to_recent
 
 
@@ -33,7 +34,7 @@ def ranked(model, fitted, boost, train, test, in_order=True):
     half_life = settings["half_life"] * in_order
     users = lean_to_recent(fitted.users, fitted.items, model.liked, settings["recency"], half_life)
     items = boost_cold(fitted.items, train, boost)
-    scorer = replace(model.scorer, item_vectors=items, half_life=half_life)
+    scorer = replace(model.scorer, index=Index(items), half_life=half_life)
     tested = np.flatnonzero(user_degrees(test))
     lists = scorer.candidates_for(users, model.liked, model.liked, tested).rows[:, :20]
     return score_top(lists, tested, train, test)

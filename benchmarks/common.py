@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from model.arrays import blocks, edge_matrix, item_degrees, top_columns, user_degrees
+from model.arrays import blocks, edge_matrix, holds, item_degrees, top_columns, user_degrees
 from model.history import merge
 from model.ids import Vocabulary
 from model.popularity import is_cold, popularity_groups
@@ -76,7 +76,7 @@ def score(scores_of, train, test):
 
 
 def score_top(lists, users, train, test):
-    hits = test[np.repeat(users, 20), lists.ravel()].reshape(lists.shape) > 0
+    hits = holds(test[users], lists)
     return score_lists(
         lists, hits, user_degrees(test)[users], popularity_groups(item_degrees(train))
     )

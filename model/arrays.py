@@ -28,6 +28,13 @@ def row_of(matrix: Sparse, row: int) -> Rows:
     return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
 
 
+def holds(edges: Sparse, lists: Rows) -> Mask:
+    """Whether each row of `edges` has each entry of the same row of `lists`. It never has -1."""
+    owners = np.repeat(np.arange(len(lists)), lists.shape[1])
+    found: Mask = edges[owners, lists.ravel()].reshape(lists.shape) > 0
+    return found & (lists >= 0)
+
+
 def user_degrees(edges: Sparse) -> Rows:
     return np.diff(edges.indptr)
 

@@ -1,7 +1,6 @@
 """A user's candidates: their best unseen items by inner product, re-ranked by neighbours."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -23,14 +22,10 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Scorer:
-    item_vectors: Floats
+    index: Index
     neighbours: Neighbours
     neighbour_weight: float
     half_life: float
-
-    @cached_property
-    def index(self) -> Index:
-        return Index(self.item_vectors)
 
     def candidates(self, vector: Floats, known: Rows, liked: Rows) -> tuple[Rows, Floats]:
         """For one user. `known` items are left out; `liked` ones are oldest first."""
@@ -60,7 +55,7 @@ class Scorer:
         return found
 
     def _rerank(self, rows: Rows, scores: Floats, known: Rows, liked: Rows) -> tuple[Rows, Floats]:
-        is_new = np.ones(len(self.item_vectors) + 1, bool)
+        is_new = np.ones(len(self.index.vectors) + 1, bool)
         is_new.put(known, False, mode="clip")  # known items with no vector land on the spare cell
         kept = is_new[rows]
         rows, scores = rows[kept][:POOL], scores[kept][:POOL]

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from model.arrays import Floats, Rows, Sparse, blocks, edge_matrix, top_columns
+from model.arrays import Floats, Rows, Sparse, blocks, edge_matrix, holds, top_columns, user_degrees
+from model.index import Index
 from model.popularity import popularity_share
+
+SAMPLED_USERS = 2000
 
 
 def certainty(unit_items: Floats, unit_users: Floats) -> Floats:
@@ -36,21 +39,39 @@ def generate(
     `known` and the result are items x users. Given `mean_scores`, eq. 2-4 are taken as printed.
     """
     wanted = np.flatnonzero(budgets)
+    index = None if printed_means is not None else Index.for_batch(unit_users, unit_items[wanted])
+    # With an approximate index to find the best users, a sample of them is enough for eq. 3.
+    step = len(unit_users) // SAMPLED_USERS if index and len(index.sketch) else 1
+    compared = np.ascontiguousarray(unit_users[::step])
     items, users = [wanted[:0]], [wanted[:0]]
-    for block in blocks(len(wanted), len(unit_users)):
+    for block in blocks(len(wanted), len(compared)):
         rows = wanted[block]
-        certainties = certainty(unit_items[rows], unit_users)
+        certainties, most = certainty(unit_items[rows], compared), int(budgets[rows].max())
         if printed_means is None:
             threshold = alpha * overall_certainty(certainties)
         else:
             certainties, threshold = np.abs(certainties), alpha * printed_means[rows]
-        certainties[known[rows].nonzero()] = -np.inf
-        best = top_columns(certainties, int(budgets[rows].max()))
-        passed = np.take_along_axis(certainties, best, 1) > threshold[:, None]
-        passed &= np.arange(best.shape[1]) < budgets[rows, None]
+        if index and step > 1:
+            best, certainties = _best_by_index(index, unit_items[rows], known[rows], most)
+        else:
+            certainties[known[rows].nonzero()] = -np.inf
+            best = top_columns(certainties, most)
+            certainties = np.take_along_axis(certainties, best, 1)
+        passed = (certainties > threshold[:, None]) & (
+            np.arange(best.shape[1]) < budgets[rows, None]
+        )
         items.append(rows[passed.nonzero()[0]])
         users.append(best[passed])
     return edge_matrix(np.concatenate(items), np.concatenate(users), known.shape)
+
+
+def _best_by_index(
+    index: Index, unit_items: Floats, known: Sparse, most: int
+) -> tuple[Rows, Floats]:
+    users, certainties = index.search(unit_items, most + int(user_degrees(known).max()))
+    certainties[holds(known, users)] = -np.inf
+    best = top_columns(certainties, most)
+    return np.take_along_axis(users, best, 1), np.take_along_axis(certainties, best, 1)
 
 
 def tapered_budgets(degrees: Rows, most: float, until: float) -> Rows:

@@ -1,5 +1,6 @@
 """The device to train on, and the number formats that are fast on it."""
 
+import os
 from dataclasses import dataclass
 
 import torch
@@ -18,7 +19,8 @@ class Hardware:
     @classmethod
     def pick(cls, name: str = "auto") -> "Hardware":
         if name == "auto":
-            name = "cuda" if torch.cuda.is_available() else "cpu"
+            own_gpu = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"  # torchrun sets it
+            name = own_gpu if torch.cuda.is_available() else "cpu"
         gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
         usable = ["cpu", *(["cuda"] if gpus else []), *gpus]
         if name not in usable:

@@ -1,26 +1,108 @@
-"""The FAISS inner-product index. No other module imports FAISS."""
+"""The FAISS inner-product index: flat, or for many vectors approximate with exact re-scoring."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from model.arrays import Floats, Mask, Rows
 
+# Where a flat search begins to cost more than the rest of a request.
+APPROXIMATE_FROM = 20_000
+# Scoring this many pairs exactly takes about ten seconds on two cores.
+EXACT_PAIRS = 4e9
+WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 20, 400
+SPARE_HITS = 10
 
+
+@dataclass(frozen=True)
 class Index:
-    def __init__(self, vectors: Floats) -> None:
-        self._index = faiss.IndexFlatIP(vectors.shape[1])
-        self._index.add(vectors)
+    vectors: Floats
+    sketch: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
+    """A serialised index of 8-bit codes in inverted lists. Empty where search is flat."""
+    agreement: float = 1.0
+    """The measured share of the exact top 20 that a search finds."""
+
+    @classmethod
+    def build(cls, vectors: Floats, queries: Floats) -> "Index":
+        """Probes as few lists as still agree with a flat search, on a sample of `queries`."""
+        count, dim = vectors.shape
+        if count < APPROXIMATE_FROM:
+            return cls(vectors)
+        lists = round(count**0.5)
+        codes: Any = faiss.index_factory(dim, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+        codes.cp.max_points_per_centroid = 64
+        codes.train(vectors)
+        codes.add(vectors)
+        trial = queries[np.random.default_rng(0).permutation(len(queries))[:TRIAL_QUERIES]]
+        _, exact = faiss.knn(trial, vectors, AGREEMENT_DEPTH, faiss.METRIC_INNER_PRODUCT)
+        for probes in np.geomspace(4, lists / 2, 16):
+            codes.nprobe = round(probes)
+            found, _ = _rescored(codes, vectors, trial, AGREEMENT_DEPTH)
+            agreement = float((exact[:, :, None] == found[:, None, :]).any(axis=2).mean())
+            if agreement >= WANTED_AGREEMENT:
+                return cls(vectors, faiss.serialize_index(codes), agreement)
+        return cls(vectors)
+
+    @classmethod
+    def for_batch(cls, vectors: Floats, queries: Floats) -> "Index":
+        """Flat unless that would take long."""
+        return (
+            cls.build(vectors, queries)
+            if len(vectors) * len(queries) > EXACT_PAIRS
+            else cls(vectors)
+        )
+
+    @cached_property
+    def searcher(self) -> Any:
+        if len(self.sketch):
+            return faiss.deserialize_index(self.sketch)
+        flat = faiss.IndexFlatIP(self.vectors.shape[1])
+        flat.add(self.vectors)
+        return flat
 
     def search(self, queries: Floats, k: int) -> tuple[Rows, Floats]:
         """Each query's best rows and their scores (eq. 1): k of them, or all there are."""
-        scores, rows = self._index.search(queries, min(k, self._index.ntotal))
+        k = min(k, len(self.vectors))
+        if len(self.sketch):
+            return _rescored(self.searcher, self.vectors, queries, k)
+        scores, rows = self.searcher.search(queries, k)
         return rows, scores
 
     def search_among(self, query: Floats, k: int, allowed: Mask) -> tuple[Rows, Floats]:
-        bits = np.packbits(allowed, bitorder="little")
-        selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-        among = faiss.SearchParameters()
-        among.sel = selector
-        scores, rows = self._index.search(query[None], k, params=among)
-        found = rows >= 0  # FAISS pads with -1
-        return rows[found], scores[found]
+        """Always exact, so that a narrow filter still gives a full list."""
+        rows = allowed.nonzero()[0]
+        scores = _scores(self.vectors, query[None], rows[None])[0]
+        best = np.argpartition(-scores, k)[:k] if k < len(rows) else np.arange(len(rows))
+        best = best[np.argsort(-scores[best], kind="stable")]
+        return rows[best], scores[best]
+
+
+def _rescored(codes: Any, vectors: Floats, queries: Floats, k: int) -> tuple[Rows, Floats]:
+    _, rows = codes.search(queries, k + SPARE_HITS)
+    scores = _scores(vectors, queries, rows)
+    best = np.arange(len(rows))[:, None], np.argsort(-scores, axis=1)[:, :k]
+    rows, scores = rows[best], scores[best]
+    short = rows[:, -1] < 0  # FAISS pads with -1 where the probed lists hold too few
+    if short.any():
+        scores[short], rows[short] = faiss.knn(
+            queries[short], vectors, k, faiss.METRIC_INNER_PRODUCT
+        )
+    return rows, scores
+
+
+def _scores(vectors: Floats, queries: Floats, rows: Rows) -> Floats:
+    """Each query against its own rows, without copying their vectors. Row -1 scores -inf."""
+    queries, rows = np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(rows, np.int64)
+    scores = np.empty(rows.shape, np.float32)
+    pointers = map(
+        faiss.swig_ptr, (scores, queries, np.ascontiguousarray(vectors, np.float32), rows)
+    )
+    inner_products(*pointers, vectors.shape[1], *rows.shape)
+    return scores
+
+
+inner_products: Any = faiss.fvec_inner_products_by_idx

@@ -60,7 +60,7 @@ def place(
     generated = generate(unit(sums), users, known, usable * generated_users, ALPHA)
     directions = unit(sums + GENERATED_WEIGHT * unit(generated @ users))
     near, _ = model.directions.search(directions, NEAR_ITEMS)
-    directions = unit(directions + NEAR_ITEM_SHARE * unit(unit(model.item_vectors[near]).sum(1)))
+    directions = unit(directions + NEAR_ITEM_SHARE * unit(model.directions.vectors[near].sum(1)))
 
     wanted = np.array([item.reach or default_reach(model, item) for item in items])
     lengths, reaches = lengths_for_reach(directions, users, model.floors, known, wanted)

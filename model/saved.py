@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from model.arrays import Floats, Lists, Mask, Rows, unit
+from model.arrays import Floats, Lists, Mask, Rows
 from model.candidates import LIST_LENGTH, Candidates, Scorer
 from model.catalogue import Catalogue
 from model.history import History
@@ -61,6 +61,8 @@ class Model:
     user_vectors: Floats
     """At length one. A user's length never changes their ranking."""
     scorer: Scorer
+    directions: Index
+    """Of the items' vectors at length one."""
     liked: Lists
     candidates: Candidates
     generated: Lists
@@ -73,7 +75,7 @@ class Model:
 
     @property
     def item_vectors(self) -> Floats:
-        return self.scorer.item_vectors
+        return self.scorer.index.vectors
 
     @cached_property
     def degrees(self) -> Rows:
@@ -86,10 +88,6 @@ class Model:
     @cached_property
     def by_popularity(self) -> Rows:
         return np.argsort(-self.degrees, kind="stable")
-
-    @cached_property
-    def directions(self) -> Index:
-        return Index(unit(self.item_vectors))
 
     @cached_property
     def floors(self) -> Floats:

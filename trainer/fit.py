@@ -14,12 +14,15 @@ from model.momentum import accumulate_teacher
 from model.spectral import SPARE_COLUMNS, spectral_start
 from trainer.job import Fitted, Job
 from trainer.objective import Objective
+from trainer.ranks import ALONE, Ranks
 
 # Adam's usual memory of a thousand steps is far longer than the whole run.
 BETAS = 0.8, 0.95
 
 
-def fit(job: Job, hardware: Hardware, on_step: Callable[[], None] = lambda: None) -> Fitted:
+def fit(
+    job: Job, hardware: Hardware, on_step: Callable[[], None] = lambda: None, ranks: Ranks = ALONE
+) -> Fitted:
     settings, rng = job.settings, np.random.default_rng(job.seed)
     exact = Adjacency(job.strong, Hardware(hardware.device))
     if job.teacher is None:
@@ -29,7 +32,8 @@ def fit(job: Job, hardware: Hardware, on_step: Callable[[], None] = lambda: None
     else:
         start = torch.as_tensor(job.teacher, device=hardware.device)
 
-    objective = Objective(job.observed, job.strong, settings, hardware, rng)
+    start = ranks.own_columns(start)
+    objective = Objective(job.observed, job.strong, settings, hardware, rng, ranks)
     table = start.clone().requires_grad_()
     optimiser = torch.optim.Adam([table], betas=BETAS, eps=1e-12, fused=True)
     for step in range(job.steps):
@@ -44,10 +48,10 @@ def fit(job: Job, hardware: Hardware, on_step: Callable[[], None] = lambda: None
         on_step()
 
     # Over the strong graph: over the observed one, generation has no effect at all.
-    vectors = LightGCN(exact, settings.layers, settings.ego)(table.detach())
+    vectors = ranks.all_columns(LightGCN(exact, settings.layers, settings.ego)(table.detach()))
     _require_finite(vectors.square().sum())
     users, items = np.split(vectors.cpu().numpy(), [job.observed.shape[0]])
-    return Fitted(table.detach().cpu().numpy(), users, items)
+    return Fitted(ranks.all_columns(table.detach()).cpu().numpy(), users, items)
 
 
 def _require_finite(value: Tensor) -> None:

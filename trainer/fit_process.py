@@ -3,15 +3,17 @@
 import os
 import pickle
 import sys
+from contextlib import suppress
 
 import torch
 
 from model.errors import UserError
 from model.hardware import Hardware
 from trainer.fit import fit
+from trainer.ranks import Ranks
 
 
-def main(device: str) -> None:
+def lead(device: str) -> None:
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -22,9 +24,12 @@ def main(device: str) -> None:
 
     try:
         hardware = Hardware.pick(device)
-        send(str(hardware))
+        ranks = Ranks.join()
+        send(str(hardware) + (f", in {ranks.size} processes" if ranks.size > 1 else ""))
         while True:
-            send(fit(pickle.load(sys.stdin.buffer), hardware, lambda: send(None)))
+            job = pickle.load(sys.stdin.buffer)
+            ranks.from_leader(job)
+            send(fit(job, hardware, lambda: send(None), ranks))
     except UserError as error:
         send(error)
     except torch.OutOfMemoryError:
@@ -33,5 +38,17 @@ def main(device: str) -> None:
         os._exit(0)  # the trainer is gone
 
 
+def follow(device: str) -> None:
+    """Rank 0 reports errors, and ends the run by hanging up."""
+    hardware, ranks = Hardware.pick(device), Ranks.join()
+    while True:
+        try:
+            job = ranks.from_leader(None)
+        except RuntimeError:
+            os._exit(0)
+        with suppress(UserError):
+            fit(job, hardware, ranks=ranks)
+
+
 if __name__ == "__main__":
-    main(sys.argv[1])
+    (lead if os.environ.get("RANK", "0") == "0" else follow)(sys.argv[1])

@@ -22,12 +22,21 @@ ENVIRONMENT = {
 }
 
 
+# -P: a user's own model.py in the current folder must not be imported.
+COMMAND = [sys.executable, "-P", "-m", "trainer.fit_process"]
+
+
+def follow_rank_zero(device: str) -> None:
+    """Under `torchrun`, every rank but the first only fits. For those, this does not return."""
+    if os.environ.get("RANK", "0") != "0":
+        os.execve(sys.executable, [*COMMAND, device], ENVIRONMENT | dict(os.environ))
+
+
 class Fitter:
     def __init__(self, device: str, progress: Progress) -> None:
         self.progress = progress
         self._process = subprocess.Popen(
-            # -P: a user's own model.py in the current folder must not be imported.
-            [sys.executable, "-P", "-m", "trainer.fit_process", device],
+            [*COMMAND, device],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=ENVIRONMENT | dict(os.environ),

@@ -11,6 +11,7 @@ from model.graph import Adjacency
 from model.hardware import Hardware
 from model.kernels import directions
 from model.lightgcn import LightGCN
+from trainer.ranks import Ranks
 from trainer.settings import Settings
 
 WEAK_VIEWS = 4
@@ -27,9 +28,10 @@ class Objective:
         settings: Settings,
         hardware: Hardware,
         rng: np.random.Generator,
+        ranks: Ranks,
     ) -> None:
         self._observed, self._settings = observed, settings
-        self._hardware, self._rng = hardware, rng
+        self._hardware, self._rng, self._ranks = hardware, rng, ranks
         self._users, self._items = observed.shape
         self._strong = self._network(strong)
         views = WEAK_VIEWS if settings.mu else 0
@@ -46,7 +48,9 @@ class Objective:
         self._negative_odds = odds / odds.sum()
 
     def __call__(self, table: Tensor, step: int) -> Tensor:
-        vectors = self._strong(table)
+        """`table` has this rank's columns. The ranks' results add up to the loss."""
+        whole = self._ranks.all_columns
+        vectors = whole(self._strong(table))
         unit = directions(vectors)
         match self._settings.loss:
             case "softmax":
@@ -54,19 +58,21 @@ class Objective:
             case "squared":
                 recommendation = self._squared(vectors, table)
             case _:
-                recommendation = self._bpr(vectors, table)
+                recommendation = self._bpr(vectors, whole(table))
         if not self._weak:
             return recommendation
-        weak = directions(self._weak[step % WEAK_VIEWS](table))
+        weak = directions(whole(self._weak[step % WEAK_VIEWS](table)))
         if self._settings.against == "weak":  # as SGL does
-            unit = directions(self._weak[(step + 1) % WEAK_VIEWS](table))
+            unit = directions(whole(self._weak[(step + 1) % WEAK_VIEWS](table)))
         sides = [self._users, self._items]
         user_side, item_side = map(self._consistency, weak.split(sides), unit.split(sides))
         return losses.total_loss(recommendation, user_side + item_side, self._settings.mu)
 
     def _consistency(self, weak: Tensor, strong: Tensor) -> Tensor:
-        blocks = self._random_blocks(len(weak), self._settings.block)
-        return losses.consistency_loss(
+        blocks, share = self._ranks.own_samples(
+            self._random_blocks(len(weak), self._settings.block)
+        )
+        return share * losses.consistency_loss(
             weak, strong, blocks, self._settings.tau, self._hardware.dense
         )
 
@@ -76,21 +82,25 @@ class Objective:
         shape = len(blocks), self._settings.negatives
         counts = self._rng.multinomial(shape[0] * shape[1], self._negative_odds)
         negatives = self._rng.permutation(np.repeat(np.arange(self._items), counts))
-        return losses.softmax_loss(
+        own_blocks, share = self._ranks.own_samples(blocks)
+        own_negatives, _ = self._ranks.own_samples(self._on_device(negatives).view(shape))
+        # This loss is a mean over edges, so a rank's share goes by its users' activity.
+        by_activity = self._activity[own_blocks].sum() / self._activity[blocks].sum()
+        return (share if own_blocks is blocks else by_activity) * losses.softmax_loss(
             unit,
             self._positives,
             self._activity,
-            blocks,
-            self._on_device(negatives).view(shape),
+            own_blocks,
+            own_negatives,
             self._settings.temperature,
             self._hardware.dense,
         )
 
     def _squared(self, vectors: Tensor, table: Tensor) -> Tensor:
         edges = self._observed.nnz
-        pairs = self._on_device(self._draw_edges())
+        pairs, share = self._ranks.own_samples(self._on_device(self._draw_edges()), dim=1)
         error = losses.squared_loss(vectors, self._users, pairs, edges, self._settings.confidence)
-        return error + self._settings.ridge / edges * table.square().sum()
+        return share * error + self._settings.ridge / edges * table.square().sum()
 
     def _bpr(self, vectors: Tensor, table: Tensor) -> Tensor:
         pairs = self._draw_edges()
@@ -98,7 +108,8 @@ class Objective:
         clashes = np.flatnonzero(np.asarray(self._observed[pairs[0], unseen]))
         unseen[clashes] = self._rng.integers(self._items, size=len(clashes))
         triples = self._on_device(np.vstack([pairs, unseen + self._users]))
-        return losses.bpr_loss(vectors, table, triples, self._settings.l2)
+        triples, share = self._ranks.own_samples(triples, dim=1)
+        return share * losses.bpr_loss(vectors, table, triples, self._settings.l2)
 
     def _draw_edges(self) -> np.ndarray:
         """(2, batch) node rows, in user order so that gathering them is fast."""

@@ -9,6 +9,7 @@ from model.arrays import Floats, Lists, Sparse, edge_matrix, item_degrees, unit
 from model.augmentation import strong_graph
 from model.candidates import Scorer
 from model.generation import generate, mean_scores, tapered_budgets
+from model.index import Index
 from model.neighbours import Neighbours, find_neighbours
 from model.taste import lean_to_recent
 from trainer.fitter import Fitter
@@ -59,8 +60,8 @@ class Pipeline:
             Job(settings, self.seed, self.observed, strong, teacher.table), label
         )
 
-    def to_serve(self, fitted: Fitted, settings: Settings) -> tuple[Floats, Scorer]:
-        """The user vectors, and what ranks items for them."""
+    def to_serve(self, fitted: Fitted, settings: Settings, queries: int) -> tuple[Floats, Scorer]:
+        """The user vectors, and what ranks items for that many of them."""
         users = lean_to_recent(
             fitted.users, fitted.items, self.liked, settings.recency, settings.half_life
         )
@@ -69,6 +70,5 @@ class Pipeline:
         else:
             shape = self.items, 0
             neighbours = Neighbours(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
-        return users, Scorer(
-            fitted.items, neighbours, settings.neighbour_weight, settings.half_life
-        )
+        index = Index.for_batch(fitted.items, users[:queries])
+        return users, Scorer(index, neighbours, settings.neighbour_weight, settings.half_life)

@@ -18,7 +18,7 @@ SAMPLE_USERS, SAMPLE_LENGTH = 4, 6
 
 
 def build_report(outcome: Outcome, read: Summary | None, seconds: float) -> dict[str, Any]:
-    model = outcome.model
+    model, index = outcome.model, outcome.model.scorer.index
     groups = popularity_groups(model.degrees)
     generated = np.bincount(groups, np.diff(model.generated.offsets), GROUPS).astype(int)
     return {
@@ -34,6 +34,7 @@ def build_report(outcome: Outcome, read: Summary | None, seconds: float) -> dict
             "items": len(model.item_vectors),
             "edges": len(model.liked.values),
         },
+        "index": {"approximate": bool(len(index.sketch)), "agreement": index.agreement},
         "tested_users": outcome.tested_users,
         "scores": {name: scores_as_json(scores) for name, scores in outcome.scores.items()},
         "items_by_group": np.bincount(groups, minlength=GROUPS).tolist(),

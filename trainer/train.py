@@ -3,15 +3,16 @@
 import secrets
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from model.arrays import Lists
+from model.arrays import Lists, unit
 from model.catalogue import Catalogue
 from model.errors import UserError
 from model.history import History
+from model.index import Index
 from model.saved import Data, Manifest, Model
 from model.text import TextIndex
 from trainer.fitter import Fitter
@@ -84,12 +85,15 @@ def train(
     teacher = whole.teacher(settings)
     generated = whole.generate(teacher, settings)
     student = whole.student(teacher, generated, settings)
-    user_vectors, scorer = whole.to_serve(student, settings)
+    user_vectors, scorer = whole.to_serve(student, settings, len(liked))
     fitter.close()  # its memory is better used below
 
     task = fitter.progress.add_task("Candidates", total=1)
     known = Lists(np.array(history.offsets), history.item)
     candidates = scorer.candidates_for(user_vectors, known, liked, np.arange(len(liked)))
+    if not len(scorer.index.sketch):  # single requests want an approximate index sooner
+        scorer = replace(scorer, index=Index.build(student.items, user_vectors))
+    directions = Index.build(unit(student.items), unit(student.items))
     fitter.progress.advance(task)
 
     now = time.time()
@@ -113,6 +117,7 @@ def train(
         Data(manifest, history, fans, catalogue),
         user_vectors,
         scorer,
+        directions,
         liked,
         candidates,
         Lists(generated.indptr, generated.indices),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from model.arrays import Lists, Mask, Rows, Sparse, item_degrees, user_degrees
+from model.arrays import Lists, Rows, Sparse, holds, item_degrees, user_degrees
 from model.candidates import LIST_LENGTH, POOL
 from model.popularity import popularity_groups
 from trainer.job import Fitted
@@ -37,7 +37,7 @@ class Validation:
 
     def candidates(self, fitted: Fitted, settings: Settings) -> Rows:
         """As the service would list them, padded with -1."""
-        vectors, scorer = self.pipeline.to_serve(fitted, settings)
+        vectors, scorer = self.pipeline.to_serve(fitted, settings, len(self.users))
         liked = self.pipeline.liked
         found = scorer.candidates_for(vectors, liked, liked, self.users)
         return np.where(np.isfinite(found.scores), found.rows, -1)
@@ -88,17 +88,9 @@ class Validation:
 
     def _score(self, candidates: Rows, wanted: Sparse, set_aside: Sparse) -> Scores:
         """Items of the other held-out part are passed over, as seen ones are."""
-        passed_over = (candidates < 0) | _holds(set_aside, candidates)
+        passed_over = (candidates < 0) | holds(set_aside, candidates)
         order = np.argsort(passed_over, axis=1, kind="stable")[:, :LIST_LENGTH]
         lists = np.take_along_axis(np.where(passed_over, -1, candidates), order, 1)
         counts = user_degrees(wanted)
         tested = counts > 0
-        return score_lists(
-            lists[tested], _holds(wanted, lists)[tested], counts[tested], self.groups
-        )
-
-
-def _holds(edges: Sparse, lists: Rows) -> Mask:
-    owners = np.repeat(np.arange(len(lists)), lists.shape[1])
-    found: Mask = edges[owners, lists.ravel()].reshape(lists.shape) > 0
-    return found & (lists >= 0)
+        return score_lists(lists[tested], holds(wanted, lists)[tested], counts[tested], self.groups)

@@ -58,10 +58,12 @@ def train(
     items_column: ItemsColumns = None,
 ) -> None:
     """Train a model and publish it. Live events always count."""
+    from trainer.fitter import follow_rank_zero
     from trainer.settings import parse_settings
     from trainer.train import Plan
     from ucc.training import Request, train_and_publish
 
+    follow_rank_zero(device)
     plan = Plan(preset, parse_settings(settings or []), seed=seed)
     train_and_publish(
         Home(home), Request(file, items, append, _read_options(context), plan, search, device, keep)
