@@ -10,7 +10,7 @@ install: .venv/.train
 
 test: .venv/.test
 	$(BIN)/pytest -q tests/torch_side
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check

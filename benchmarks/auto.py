@@ -2,11 +2,14 @@
 
     python -m benchmarks.auto [--only ours|peers] [CASE]...
 
-The peers are tuned on the very data that they are scored on, which favours them.
+The peers are tuned on a split of the training part. On the two large sets, where that would take
+long, they get the best of a few strong settings on the test file, which favours them.
 """
 
 import argparse
-from functools import cache
+import sys
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import scipy.sparse as sp
@@ -26,11 +29,11 @@ from benchmarks.common import (
     timed_training,
 )
 from benchmarks.peers import NEIGHBOUR_MODELS, als, als_scores, neighbour_similarity
+from model.bundle import list_bundles
 from model.history import UNTYPED, History, merge
 from model.neighbours import find_neighbours
 
 ALS_LADDERS = [[16, 32, 64, 128, 256], [3, 10, 20, 30, 50, 100, 200], [1, 2, 3, 5, 10, 20, 40]]
-LARGE = 500_000
 
 
 def every_pair(path):
@@ -88,45 +91,41 @@ def files_of(name, folder):
     return save(kept, folder / "train.csv"), save(tested, folder / "test.csv")
 
 
-def tuned_als(train, test):
-    @cache
-    def recall(point):
-        return score(als_scores(als(train, *point)), train, test).recall.value
+def als_recall(train, test, point):
+    return score(als_scores(als(train, *point)), train, test).recall.value
 
-    if train.nnz > LARGE:
-        return max(map(recall, [(256, 30, 20), (256, 100, 40)]))
+
+def tune_als(train, test):
+    """Factors, regularization and alpha, each in turn, until none moves."""
+    recall = cache(partial(als_recall, train, test))
     best, before = (64, 30, 5), None
     while best != before:
         before = best
         for at, ladder in enumerate(ALS_LADDERS):
-            place = ladder.index(best[at])
-            best = max(
-                (
-                    (*best[:at], value, *best[at + 1 :])
-                    for value in ladder[max(0, place - 1) : place + 2]
-                ),
-                key=recall,
-            )
-    return recall(best)
+            near = ladder[max(0, ladder.index(best[at]) - 1) : ladder.index(best[at]) + 2]
+            best = max(((*best[:at], value, *best[at + 1 :]) for value in near), key=recall)
+    return best
 
 
-def tuned_neighbours(train, test):
-    def similarities(count):
+def neighbour_recall(train, test, kind, count):
+    if kind in NEIGHBOUR_MODELS:
+        similar = neighbour_similarity(train, kind, count)
+    else:
         found = find_neighbours(train, count)
-        offsets = np.arange(len(found.rows) + 1) * count
-        yield sp.csr_array(
-            (found.weights.ravel(), found.rows.ravel(), offsets), shape=(train.shape[1],) * 2
-        )
-        for kind in NEIGHBOUR_MODELS:
-            yield neighbour_similarity(train, kind, count)
+        parts = found.weights.ravel(), found.rows.ravel(), np.arange(len(found.rows) + 1) * count
+        similar = sp.csr_array(parts, shape=(train.shape[1],) * 2)
+    return score(lambda users: (train[users] @ similar).toarray(), train, test).recall.value
 
-    return max(
-        score(
-            lambda users, similar=similar: (train[users] @ similar).toarray(), train, test
-        ).recall.value
-        for count in ([200] if train.nnz > LARGE else [5, 10, 20, 50, 200])
-        for similar in similarities(count)
-    )
+
+def peers_on(name, train, test):
+    sides, kinds = matrices(train, test), ["ours", *NEIGHBOUR_MODELS]
+    if CASES[name] is None:
+        by_als = max(als_recall(*sides, point) for point in [(256, 30, 20), (256, 100, 40)])
+        return by_als, max(neighbour_recall(*sides, kind, 200) for kind in kinds)
+    held = CASES[name][1](train)
+    inner = matrices(train.take(~held), train.take(held))
+    best = max(product(kinds, [5, 20, 50, 200]), key=lambda each: neighbour_recall(*inner, *each))
+    return als_recall(*sides, tune_als(*inner)), neighbour_recall(*sides, *best)
 
 
 def main():
@@ -142,9 +141,9 @@ def main():
             if given.only != "peers":
                 seconds, _ = timed_training(train, folder / "home")
                 ours = [evaluate(test, folder / "home")[0], round(seconds)]
+                print(name, list_bundles(folder / "home" / "models")[0].settings, file=sys.stderr)
             if given.only != "ours":
-                sides = matrices(read(train), read(test))
-                peers = [tuned_als(*sides), tuned_neighbours(*sides)]
+                peers = peers_on(name, read(train), read(test))
         row(name, *ours, *peers)
 
 

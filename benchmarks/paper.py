@@ -31,8 +31,10 @@ from trainer.presets import PRESETS
 from trainer.settings import Settings
 
 PAPER = Settings().but(PRESETS["paper"])
-LIGHTGCN = PAPER.but({"mu": 0.0, "ego": 1.0, "steps": 900, "rate": 0.015})
-SGL = PAPER.but({"against": "weak"})
+LIGHTGCN = PAPER.but(
+    {"mu": 0.0, "ego": 1.0, "steps": 300, "rate": 0.05, "l2": 1.5e-4, "batch": 262_144}
+)
+SGL = PAPER.but({"against": "weak", "ego": 1.0, "mu": 0.2, "tau": 0.2, "rate": 0.05})
 OUR_RULE = {name: getattr(Settings(), name) for name in ("rule", "alpha", "budget", "budget_until")}
 PUBLISHED = {
     "yelp2018": {"LightGCN": ".0639 / .0515", "SGL": ".0673 / .0554", "UCC": ".0713 / .0587"},
@@ -71,15 +73,6 @@ def models(pipeline):
             pipeline.student(teacher, generated.tocsr(), PAPER.but(changes)),
             generated.tocsr(),
         )
-
-    softmax = Settings()
-    teacher = pipeline.teacher(softmax)
-    generated = pipeline.generate(teacher, softmax)
-    yield (
-        "UCC with our rule and sampled softmax (`fast`)",
-        pipeline.student(teacher, generated, softmax),
-        generated,
-    )
 
 
 def boosted_curve(teacher, train, test):

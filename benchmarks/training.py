@@ -7,6 +7,8 @@ import os
 import sys
 import time
 
+from rich.progress import Progress
+
 from benchmarks.common import (
     evaluate,
     matrices,
@@ -14,6 +16,7 @@ from benchmarks.common import (
     read,
     row,
     score,
+    score_vectors,
     scratch,
     split_file,
     table,
@@ -21,14 +24,27 @@ from benchmarks.common import (
 )
 from benchmarks.peers import als, als_scores
 from tests.harness import DATA
-from trainer.fitter import ENVIRONMENT
+from trainer.fitter import ENVIRONMENT, Fitter
+from trainer.job import Job
+from trainer.settings import Settings
 
 RUNS = [
     ("yelp2018", []),
     ("yelp2018", ["stage=teacher", "validate=false"]),
-    ("yelp2018", ["stage=teacher", "validate=false", "steps=20"]),
     ("gowalla", []),
 ]
+
+
+def show(run, seconds, scores):
+    row(
+        "yelp2018",
+        run,
+        scores.recall.value,
+        scores.ndcg.value,
+        scores.cold_recall,
+        f"{seconds:.1f}",
+        "",
+    )
 
 
 def main():
@@ -43,15 +59,20 @@ def main():
     train, test = matrices(*(read(split_file("yelp2018", part)) for part in ("train", "test")))
     began = time.perf_counter()
     model = als(train, 256)
-    seconds, scores = time.perf_counter() - began, score(als_scores(model), train, test)
-    row(
-        "yelp2018",
-        "ALS, 256 factors, fit only",
-        scores.recall.value,
-        scores.ndcg.value,
-        scores.cold_recall,
-        round(seconds),
-        "",
+    show(
+        "ALS, 256 factors: the fit alone",
+        time.perf_counter() - began,
+        score(als_scores(model), train, test),
+    )
+    with Fitter("auto", Progress(disable=True)) as fitter:
+        assert fitter.hardware  # torch has loaded, as implicit had
+        began = time.perf_counter()
+        fitted = fitter.fit(Job(Settings(steps=18), 0, train, train), "")
+        seconds = time.perf_counter() - began
+    show(
+        "Teacher, steps=18: the fit alone",
+        seconds,
+        score_vectors(fitted.users, fitted.items, train, test),
     )
 
     for script in sys.argv[1:]:

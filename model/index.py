@@ -98,11 +98,7 @@ def _scores(vectors: Floats, queries: Floats, rows: Rows) -> Floats:
     """Each query against its own rows, without copying their vectors. Row -1 scores -inf."""
     queries, rows = np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(rows, np.int64)
     scores = np.empty(rows.shape, np.float32)
-    pointers = map(
-        faiss.swig_ptr, (scores, queries, np.ascontiguousarray(vectors, np.float32), rows)
-    )
-    inner_products(*pointers, vectors.shape[1], *rows.shape)
+    arrays: list[Floats | Rows] = [scores, queries, np.ascontiguousarray(vectors, np.float32), rows]
+    pointers = map(faiss.swig_ptr, arrays)
+    faiss.fvec_inner_products_by_idx(*pointers, vectors.shape[1], *rows.shape)  # type: ignore[attr-defined]
     return scores
-
-
-inner_products: Any = faiss.fvec_inner_products_by_idx

@@ -1,11 +1,11 @@
-"""The three steps where autograd would waste most of the time, with gradients by hand."""
+"""The steps where autograd would waste most of the time, with gradients by hand."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from model.graph import Adjacency
+from model.graph import Adjacency, EdgeList
 
 # Logits per chunk: what stays in a CPU's cache, and what keeps a GPU busy.
 CHUNK_CELLS = {"cpu": 2**20, "cuda": 2**27}
@@ -20,6 +20,12 @@ def directions(vectors: Tensor) -> Tensor:
 def edge_score_sum(vectors: Tensor, edges: Adjacency) -> Tensor:
     """The sum of eq. 1's score over all edges, in one sparse product."""
     result: Tensor = _EdgeScoreSum.apply(vectors, edges)
+    return result
+
+
+def edge_scores(vectors: Tensor, edges: EdgeList) -> Tensor:
+    """Eq. 1's score of each edge, without gathering two vectors for each."""
+    result: Tensor = _EdgeScores.apply(vectors, edges)
     return result
 
 
@@ -71,6 +77,17 @@ class _EdgeScoreSum(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return ctx.sums * gradient, None
+
+
+class _EdgeScores(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor, edges: EdgeList) -> Tensor:
+        ctx.vectors, ctx.edges = vectors.detach(), edges
+        return edges.scores(vectors)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.edges.spread(ctx.vectors, gradient), None
 
 
 class _BlockLogSumExp(torch.autograd.Function):

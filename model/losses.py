@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.graph import Adjacency
-from model.kernels import block_logsumexp, edge_score_sum
+from model.graph import Adjacency, EdgeList
+from model.kernels import block_logsumexp, edge_score_sum, edge_scores
 
 
 def consistency_loss(
@@ -56,20 +56,16 @@ def softmax_loss(
     return push - edge_score_sum(unit, positives) / (temperature * activity.sum())
 
 
-def squared_loss(
-    vectors: Tensor, users: int, pairs: Tensor, edges: int, confidence: float
-) -> Tensor:
-    """In place of eq. 8 on dense data: ALS's weighted squared error over all pairs, per edge.
+def squared_loss(vectors: Tensor, users: slice, edges: EdgeList, confidence: Tensor) -> Tensor:
+    """In place of eq. 8 on dense data: ALS's weighted squared error, summed over all pairs.
 
-    An edge should score 1, with weight `confidence`, and any other pair 0. Gram matrices give
-    the sum over all pairs, and `pairs`, (2, batch) node rows of edges, corrects it for edges.
+    An edge should score 1, with its weight in `confidence`, and any other pair 0. Gram matrices
+    give the sum over all pairs of `users`, which is then corrected for their `edges`.
     """
-    user, item = F.embedding(pairs, vectors)
-    scores = (user * item).sum(1)
-    user_gram, item_gram = (part.T @ part for part in vectors.split([users, len(vectors) - users]))
-    everywhere: Tensor = (user_gram * item_gram).sum() / edges
+    own, items = vectors[users], vectors[edges.users :]
+    scores = edge_scores(vectors, edges)
     on_edges: Tensor = confidence * (1 - scores).square() - scores.square()
-    return everywhere + on_edges.mean()
+    return ((own.T @ own) * (items.T @ items)).sum() + on_edges.sum()
 
 
 def total_loss(recommendation: Tensor, consistency: Tensor, mu: float) -> Tensor:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from os import cpu_count
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse as sp
 
 from model.arrays import BLOCK_CELLS, Floats, Rows, Sparse, item_degrees, top_columns, user_degrees
 
 OLD_WEIGHT = 0.1
+REGRESSED_ITEMS, RIDGE = 4000, 47
 
 
 @dataclass(frozen=True)
@@ -64,4 +66,25 @@ def find_neighbours(edges: Sparse, count: int) -> Neighbours:
     block_numbers = np.cumsum(widths[order], dtype=np.float64) // BLOCK_CELLS
     with ThreadPoolExecutor(min(8, cpu_count() or 1)) as pool:
         list(pool.map(fill, np.split(order, np.flatnonzero(np.diff(block_numbers)) + 1)))
+    return found
+
+
+def regress_neighbours(edges: Sparse, count: int) -> Neighbours:
+    """Each item's largest weights in a ridge regression on the others (Steck's EASE).
+
+    Better than cosines on dense data. Its cost is cubic, so only popular items get neighbours.
+    """
+    items = edges.shape[1]
+    popular = np.argsort(-item_degrees(edges), kind="stable")[:REGRESSED_ITEMS]
+    by_activity = sp.diags_array(np.maximum(user_degrees(edges), 1) ** -0.3)
+    weighted = (by_activity @ edges).tocsr()[:, popular]
+    weighted.data /= np.sqrt(np.mean(weighted.data**2))
+    gram = (weighted.T @ weighted).astype(np.float32).toarray()
+    gram[np.diag_indices_from(gram)] += RIDGE * gram.diagonal().mean() ** 0.5
+    inverse = scipy.linalg.inv(gram, overwrite_a=True)
+    weights = np.maximum(-inverse / inverse.diagonal(), 0)
+    best = top_columns(weights, count)
+    found = Neighbours(np.zeros((items, count), np.int32), np.zeros((items, count), np.float32))
+    found.rows[popular, : best.shape[1]] = popular[best]
+    found.weights[popular, : best.shape[1]] = np.take_along_axis(weights, best, 1)
     return found

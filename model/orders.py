@@ -38,7 +38,8 @@ class Taste:
         return self.model.scorer.index.search_among(self.vector, k, allowed)
 
     def score(self, rows: Rows, vectors: Floats) -> Floats:
-        return vectors @ self.vector
+        scores: Floats = vectors.dot(self.vector)
+        return scores
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Set
 from itertools import islice
 from math import ceil, inf
+from operator import itemgetter
 from typing import TypeAlias
 
 import numpy as np
@@ -43,7 +44,9 @@ def rank(
         others += _passing(rows, scores, shelf.as_trained, within)
     if not others:
         return trained
-    return _cap_new_items(sorted(trained + others, key=lambda hit: -hit[0]), shelf.young, k)
+    ranked = sorted(trained + others, key=itemgetter(0), reverse=True)
+    cap = ceil(NEW_ITEM_SHARE * k)
+    return ranked[:k] if len(others) <= cap else _cap_new_items(ranked, shelf.young, cap, k)
 
 
 def _best_trained(
@@ -69,6 +72,8 @@ def _placed_above(
         return []
     scores = order.score(rows, shelf.placed_vectors)
     above = (scores > bar).nonzero()[0]
+    if not len(above):
+        return []
     hits = _passing(rows[above], scores[above], shelf.shown, within)
     return [hit for hit in hits if hit[1] not in excluded]
 
@@ -80,9 +85,9 @@ def _passing(
     return zip(scores[kept].tolist(), rows[kept].tolist(), strict=True)
 
 
-def _cap_new_items(ranked: Ranked, young: Set[int], k: int) -> Ranked:
+def _cap_new_items(ranked: Ranked, young: Set[int], cap: int, k: int) -> Ranked:
     """Keep new items to their share of the list, unless nothing else can fill it."""
     new = [place for place, (_, row) in enumerate(ranked) if row in young]
-    allowed = max(ceil(NEW_ITEM_SHARE * k), k - (len(ranked) - len(new)))
+    allowed = max(cap, k - (len(ranked) - len(new)))
     dropped = set(new[allowed:])
     return [hit for place, hit in enumerate(ranked) if place not in dropped][:k]

@@ -1,12 +1,15 @@
 """Puts a worker together."""
 
 import asyncio
+import gc
 import json
 import logging
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -42,6 +45,7 @@ def create_app(home: Home | None = None) -> Gateway:
             app.state.context = Context(
                 live, Keys(home.admin_key(), os.environ.get("UCC_READ_KEY")), Metrics()
             )
+            _favour_reads()
             upkeep = asyncio.create_task(_keep_up(live))
             logger.info("Model %s is live.", live.state.model.version)
             yield
@@ -61,6 +65,16 @@ def create_app(home: Home | None = None) -> Gateway:
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(LogUnavailableError)(_unavailable)
     return Gateway(app)
+
+
+def _favour_reads() -> None:
+    sys.setswitchinterval(0.0001)  # or a writing thread holds each read up for 5 ms
+    if sys.platform == "linux":  # where niceness belongs to a thread
+        asyncio.get_running_loop().set_default_executor(
+            ThreadPoolExecutor(initializer=os.nice, initargs=(10,))
+        )
+    gc.freeze()  # the libraries' objects would make each full collection a long pause
+    gc.set_threshold(5000, 20, 100)
 
 
 async def _keep_up(live: Live) -> None:

@@ -80,7 +80,7 @@ async def add_item(request: Request, worker: Worker) -> Response:
     except ValidationError as error:
         problem = error.errors()[0]
         return await _dashboard(request, worker, message=f"{problem['loc'][0]}: {problem['msg']}")
-    (outcome,) = await placer.refresh(worker.live, news_of([item]))
+    (outcome,) = await placer.refresh(worker.live, await news_of([item]))
     status = outcome.status.replace("_", " ").capitalize()
     message = f"{status}, in {outcome.reach} lists. {outcome.reason}"
     return await _dashboard(request, worker, item=item.item_id, message=message)

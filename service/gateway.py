@@ -14,8 +14,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from service.context import Context, authorization
 from service.lists import NO_FILTERS, Filters
-from service.reads import filters_of, item_reply, user_reply
-from service.schemas import MAX_BODY_BYTES, Id, ListQuery
+from service.reads import basket_reply, filters_of, item_reply, user_reply
+from service.schemas import MAX_BODY_BYTES, Basket, Id, ListQuery
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,16 @@ class Gateway:
             return
         began = time.perf_counter()
         worker = self._worker = self._worker or self.app.state.context
-        if scope["method"] == "GET" and (route := await _answer_list(worker, scope, send)):
+        route = None
+        if scope["method"] == "GET":
+            route = await _answer_list(worker, scope, send)
+        elif (scope["method"], scope["path"]) == ("POST", "/recommend"):
+            first = await receive()
+            route, receive = (
+                await _answer_basket(worker, scope, first, send),
+                _replaying(first, receive),
+            )
+        if route:
             worker.metrics.count_request(route, 200, time.perf_counter() - began)
             return
 
@@ -73,9 +82,7 @@ class Gateway:
 async def _answer_list(worker: Context, scope: Scope, send: Send) -> str | None:
     """Returns the route if it answered."""
     name, _, id_ = scope["path"][1:].partition("/")
-    if name not in LIST_ROUTES or (
-        worker.keys.read and not worker.keys.may_read(authorization(scope))
-    ):
+    if name not in LIST_ROUTES or not _may_read(worker, scope):
         return None
     route, reply = LIST_ROUTES[name]
     try:
@@ -86,6 +93,31 @@ async def _answer_list(worker: Context, scope: Scope, send: Send) -> str | None:
         return None
     await _send_json(send, 200, body)
     return route
+
+
+async def _answer_basket(worker: Context, scope: Scope, first: Message, send: Send) -> str | None:
+    whole = not first.get("more_body") and len(first.get("body", b"")) <= MAX_BODY_BYTES
+    if not whole or JSON not in scope["headers"] or not _may_read(worker, scope):
+        return None
+    try:
+        basket = Basket.model_validate_json(first.get("body", b""))
+    except ValidationError:
+        return None
+    await _send_json(send, 200, await basket_reply(worker, basket))
+    return "POST /recommend"
+
+
+def _replaying(first: Message, receive: Receive) -> Receive:
+    unread = [first]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _may_read(worker: Context, scope: Scope) -> bool:
+    return not worker.keys.read or worker.keys.may_read(authorization(scope))
 
 
 async def _send_json(send: Send, status: int, body: bytes) -> None:

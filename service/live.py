@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from typing import TypeVar
 
 from model.errors import UserError
 from service.home import Home
-from service.log import Log, LogUnavailableError
+from service.log import Log, LogUnavailableError, Writer
 from service.records import Record
 from service.state import State, live_bundles, load_state, read_bundles
 
@@ -16,12 +17,25 @@ logger = logging.getLogger(__name__)
 SWAP_PATIENCE = 1.0
 """Requests wait this long for a new model to load. After that the old one answers meanwhile."""
 SWAP_RETRY = 10.0
+TURN_SECONDS = 0.00015
+
+T = TypeVar("T")
+
+
+async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+    """For long loops on the event loop: lets waiting reads through every so often."""
+    until = time.perf_counter() + TURN_SECONDS
+    for item in items:
+        yield item
+        if time.perf_counter() > until:
+            await asyncio.sleep(0)
+            until = time.perf_counter() + TURN_SECONDS
 
 
 class Live:
     def __init__(self, home: Home, log: Log) -> None:
         self.home, self.log = home, log
-        self._stamp = log.stamp()
+        self._caught_up = log.announced()
         self.state = _warmed(load_state(log, *live_bundles(home, log)))
         self._reading = asyncio.Lock()
         self._swap: asyncio.Task[None] | None = None
@@ -30,27 +44,38 @@ class Live:
 
     async def current(self) -> State:
         """With every write that was acknowledged on this host before the call."""
-        if self.log.stamp() != self._stamp:
-            await self.catch_up(force=False)
+        if (announced := self.log.announced()) > self._caught_up:
+            await self.catch_up(announced)
         if self._swap:
-            await asyncio.wait(
-                [self._swap], timeout=max(0, self._swap_began + SWAP_PATIENCE - time.monotonic())
-            )
+            patience = max(0, self._swap_began + SWAP_PATIENCE - time.monotonic())
+            await asyncio.wait([self._swap], timeout=patience)
         return self.state
 
     async def write(self, changes: Sequence[Record]) -> int:
-        return await asyncio.to_thread(self.log.append, changes)
+        return await self.transact(lambda writer: writer.append(changes))
 
-    async def catch_up(self, force: bool = True) -> None:
-        """With `force`, ask the log even if no write on this host has shown."""
+    async def transact(self, work: Callable[[Writer], int], scrub: bool = False) -> int:
+        """Announces the write once this worker has applied it, so no read here waits for it."""
+
+        def commit() -> tuple[int, int]:
+            with self.log.writing(scrub, announce=False) as writer:
+                return work(writer), writer.last_position
+
+        result, position = await asyncio.to_thread(commit)
+        await self.catch_up(position)
+        await asyncio.to_thread(self.log.announce, position)
+        return result
+
+    async def catch_up(self, position: int | None = None) -> None:
+        """At least to a committed position or, with none, to whatever the log holds."""
         async with self._reading:
-            stamp = self.log.stamp()
-            if force or stamp != self._stamp:
+            if position is None or position > self._caught_up:
+                reached = max(self.log.announced(), position or 0)
                 try:
                     await self._follow(self.state)
                 except LogUnavailableError as error:
                     logger.warning("Serving without the latest changes. %s", error)
-                self._stamp = stamp
+                self._caught_up = max(self._caught_up, reached)
             wanted = self.state.release.model, self.state.release.data
             due = wanted != self._failed or time.monotonic() > self._swap_began + SWAP_RETRY
             if wanted != self.state.bundles and due and not self._swap:
@@ -62,7 +87,9 @@ class Live:
             with self.log.reading() as reader:
                 return reader.after(state.position)
 
-        state.apply(await asyncio.to_thread(read))
+        changes = await asyncio.to_thread(read)
+        async for first in in_turns(range(0, len(changes), 16)):
+            state.apply(changes[first : first + 16])
 
     async def _swap_bundles(self) -> None:
         release = self.state.release

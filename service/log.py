@@ -1,7 +1,6 @@
 """The ordered log of changes. It keeps only the latest record of each key, so it stays compact."""
 
 import mmap
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
@@ -70,6 +69,8 @@ class Reader:
 
 
 class Writer(Reader):
+    last_position = 0
+
     def append(self, changes: Sequence[Record]) -> int:
         """Returns how many were taken: an event from before its user's erasure is not."""
         erased_at = self._erasures({change.subject for change in changes if change.kind == EVENT})
@@ -98,6 +99,7 @@ class Writer(Reader):
     def _insert(self, rows: Iterable[Sequence[Any]], head: int) -> None:
         self._cursor.executemany(UPSERT.replace("?", self._mark), rows)
         self._run("UPDATE ucc_head SET position = ?", head)
+        self.last_position = head
 
     def _erasures(self, user_ids: set[str]) -> dict[str, float]:
         ids = {erasure_digest(user_id): user_id for user_id in user_ids}
@@ -115,13 +117,16 @@ class Log:
 
     def __init__(self, home: Home, database: Database | None = None) -> None:
         self._database = database or database_of(home)
+        self._home = home
         self._idle: list[Any] = []
         with home.lock("open"):
             self._prepare()
-            with (home.root / ".stamp").open("a+b") as file:
-                file.write(bytes(max(0, 8 - file.tell())))
-                file.flush()
-                self._stamp = mmap.mmap(file.fileno(), 8)
+        with home.lock("announce"), (home.root / ".announced").open("a+b") as file:
+            file.write(bytes(max(0, 8 - file.tell())))
+            file.flush()
+            self._announced = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
+            with self.reading() as reader:  # after a restore, the log is shorter
+                self._announced[0] = min(self._announced[0], reader.head())
 
     def __enter__(self) -> Self:
         return self
@@ -133,9 +138,13 @@ class Log:
         while self._idle:
             self._idle.pop().close()
 
-    def stamp(self) -> bytes:
-        """Changes with each write on this host. It is shared memory, so every read can check it."""
-        return self._stamp[:]
+    def announced(self) -> int:
+        """The last position acknowledged on this host. It is in shared memory, so is free."""
+        return self._announced[0]
+
+    def announce(self, position: int) -> None:
+        with self._home.lock("announce"):
+            self._announced[0] = max(self._announced[0], position)
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:
@@ -143,11 +152,13 @@ class Log:
             yield Reader(cursor, self._database.mark)
 
     @contextmanager
-    def writing(self, scrub: bool = False) -> Iterator[Writer]:
+    def writing(self, scrub: bool = False, announce: bool = True) -> Iterator[Writer]:
         """One transaction, which is durable when the block ends."""
         with self._transaction(scrub) as cursor:
-            yield Writer(cursor, self._database.mark)
-        self._stamp[:] = secrets.token_bytes(8)
+            writer = Writer(cursor, self._database.mark)
+            yield writer
+        if announce:
+            self.announce(writer.last_position)
 
     def append(self, changes: Sequence[Record]) -> int:
         with self.writing() as writer:

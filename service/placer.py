@@ -8,10 +8,11 @@ from contextlib import ExitStack, suppress
 from model.history import UNTYPED
 from service import records
 from service.items import ARRIVED, REFRESHED
-from service.live import Live
+from service.live import Live, in_turns
 from service.log import LogUnavailableError
 from service.records import Record
 from service.refresh import (
+    BATCH,
     NO_EVIDENCE,
     NO_NEWS,
     News,
@@ -25,8 +26,6 @@ from service.refresh import (
 from service.schemas import RefreshedItem
 from service.state import State
 
-PLANS_PER_TURN = 16
-
 
 async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[RefreshedItem]:
     """With nothing requested: every cold item that has events since training."""
@@ -37,7 +36,7 @@ async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[Refr
         news = {id_: NO_NEWS for id_ in eventful if not is_warm(state, id_)}
     else:
         news = {}
-        for item_id, given in requested.items():
+        async for item_id, given in in_turns(requested.items()):
             stamps = {REFRESHED: now} | ({} if is_warm(state, item_id) else {ARRIVED: now})
             news[item_id] = News(given.user_ids, {**given.fields, **stamps})
             changes += (records.event(user_id, item_id, UNTYPED, now) for user_id in given.user_ids)
@@ -49,17 +48,18 @@ async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[Refr
     # Evidence and placements go in one transaction, so that a failure changes nothing.
     as_of = state.position + 0.5
     plans = await _plan_all(state, news)
-    changes += await asyncio.to_thread(carry_out, state.model, outdated(state, plans), as_of)
+    changes += await _carry_out(state, outdated(state, plans), as_of)
     if changes:
         await live.write(changes)
 
     # An item may be like another of this request, and the model may have been swapped meanwhile.
     state = await live.current()
+    state.waiting.difference_update(news)
     as_of = state.position
     plans = await _plan_all(state, dict.fromkeys(news, NO_NEWS))
     with suppress(LogUnavailableError):
-        await _store(live, state, outdated(state, plans), as_of)
-    return [_outcome(state, each, each.item_id in had_vector) for each in plans]
+        await _store(live, state, plans, as_of)
+    return [_outcome(state, each, each.item_id in had_vector) async for each in in_turns(plans)]
 
 
 async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
@@ -72,28 +72,33 @@ async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
         except BlockingIOError:
             return
         while (state := await live.current()).waiting and time.monotonic() < deadline:
-            plans = take_waiting(state)
-            try:
-                await _store(live, state, plans, state.position)
-            except LogUnavailableError:
-                state.waiting.update(each.item_id for each in plans)
-                raise
+            as_of = state.position
+            plans = await _plan_all(state, dict.fromkeys(take_waiting(state), NO_NEWS))
+            await _store(live, state, plans, as_of)
             await asyncio.sleep(0)
 
 
 async def _plan_all(state: State, news: Mapping[str, News]) -> list[Plan]:
-    plans = []
-    for item_id, given in news.items():
-        plans.append(plan(state, item_id, given))
-        if len(plans) % PLANS_PER_TURN == 0:
-            await asyncio.sleep(0)  # let reads through
-    return plans
+    return [plan(state, item_id, given) async for item_id, given in in_turns(news.items())]
+
+
+async def _carry_out(state: State, plans: Sequence[Plan], as_of: float) -> list[Record]:
+    """A batch at a time, so that no single NumPy call holds the interpreter for long."""
+    changes: list[Record] = []
+    for first in range(0, len(plans), BATCH):
+        changes += await asyncio.to_thread(
+            carry_out, state.model, plans[first : first + BATCH], as_of
+        )
+    return changes
 
 
 async def _store(live: Live, state: State, plans: Sequence[Plan], as_of: float) -> None:
-    if plans:
-        await live.write(await asyncio.to_thread(carry_out, state.model, plans, as_of))
-        await live.current()
+    if due := outdated(state, plans):
+        try:
+            await live.write(await _carry_out(state, due, as_of))
+        except LogUnavailableError:
+            state.waiting.update(each.item_id for each in due)
+            raise
 
 
 def _has_vector(state: State, item_id: str) -> bool:

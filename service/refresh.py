@@ -116,10 +116,19 @@ def outdated(state: State, plans: Iterable[Plan]) -> list[Plan]:
     ]
 
 
-def take_waiting(state: State) -> list[Plan]:
-    """Takes a batch off the waiting set, and returns those of it that need a new placement."""
-    batch = [state.waiting.pop() for _ in range(min(BATCH, len(state.waiting)))]
-    return outdated(state, [plan(state, item_id) for item_id in batch])
+def take_waiting(state: State) -> list[str]:
+    return [state.waiting.pop() for _ in range(min(BATCH, len(state.waiting)))]
+
+
+def place_all_waiting(state: State) -> list[Record]:
+    """For a state that nothing serves from yet. Returns the records, which it has applied."""
+    changes: list[Record] = []
+    while state.waiting:
+        plans = outdated(state, [plan(state, item_id) for item_id in take_waiting(state)])
+        placed = carry_out(state.model, plans, state.position)
+        state.apply(placed)
+        changes += placed
+    return changes
 
 
 def carry_out(model: Model, plans: Sequence[Plan], as_of: float) -> list[Record]:

@@ -10,8 +10,8 @@ from service import gates, records
 from service.home import Home
 from service.log import Log
 from service.records import Record, Release
-from service.refresh import carry_out, take_waiting
-from service.state import State, load_state, read_bundles, require_release
+from service.refresh import place_all_waiting
+from service.state import load_state, read_bundles, require_release
 
 KEPT_MODELS = 5
 HELD = "A rollback holds until `ucc promote`."
@@ -122,7 +122,7 @@ def _switch(
 ) -> None:
     """Refreshed items are placed in the new model's space before it serves."""
     state = load_state(log, *read_bundles(home, new))
-    placements = _place_waiting(state)
+    placements = place_all_waiting(state)
     with log.writing() as writer:
         if writer.release() != old:
             raise UserError("The live model changed meanwhile. See `ucc models`, and try again.")
@@ -130,20 +130,11 @@ def _switch(
         writer.append(
             [
                 *placements,
-                *_place_waiting(state),
+                *place_all_waiting(state),
                 *(also or []),
                 records.setting(records.RELEASE, new),
             ]
         )
-
-
-def _place_waiting(state: State) -> list[Record]:
-    changes: list[Record] = []
-    while state.waiting:
-        placed = carry_out(state.model, take_waiting(state), state.position)
-        state.apply(placed)
-        changes += placed
-    return changes
 
 
 def _with_live(home: Home, release: Release, live: bool = True) -> list[str]:

@@ -1,6 +1,5 @@
 """The routes that change something. Each is one transaction, durable before the reply."""
 
-import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,6 +10,7 @@ from fastapi import APIRouter, Depends, Path
 from model.history import UNTYPED
 from service import placer, records
 from service.context import Worker, require_admin
+from service.live import in_turns
 from service.log import LogUnavailableError
 from service.paths import ITEM_ID, USER_ID
 from service.reads import describe
@@ -41,7 +41,7 @@ router = APIRouter(
 @router.post("/items/cold-refresh")
 async def cold_refresh(worker: Worker, request: RefreshRequest | None = None) -> Refreshed:
     """Make new or cold items recommendable at once. No body: every cold item with new events."""
-    requested = None if request is None or request.items is None else news_of(request.items)
+    requested = None if request is None or request.items is None else await news_of(request.items)
     return Refreshed(items=await placer.refresh(worker.live, requested))
 
 
@@ -57,7 +57,7 @@ async def add_events(batch: Events, worker: Worker) -> EventCounts:
             # A time in the future would outlive an erasure.
             min(max(event.timestamp.timestamp(), 0), now) if event.timestamp else now,
         )
-        for event in batch.events
+        async for event in in_turns(batch.events)
     ]
     accepted = await worker.live.write(changes)
     return EventCounts(accepted=accepted, ignored=len(changes) - accepted)
@@ -84,22 +84,16 @@ async def patch_item(
 @router.delete(f"/users/{USER_ID}")
 async def erase_user(user_id: Annotated[Id, Path(examples=["ana"])], worker: Worker) -> Erased:
     """Remove a user's events, end their personal list, and keep them out of later trainings."""
-
-    def erase() -> int:
-        with worker.live.log.writing(scrub=True) as writer:
-            return writer.erase(user_id)
-
-    removed = await asyncio.to_thread(erase)
-    await worker.live.current()
+    removed = await worker.live.transact(lambda writer: writer.erase(user_id), scrub=True)
     with suppress(LogUnavailableError):  # the background pass would do it as well
         await placer.place_waiting(worker.live, seconds=0.05)
     return Erased(user_id=user_id, events_removed=removed)
 
 
-def news_of(items: Iterable[NewItem]) -> dict[str, News]:
+async def news_of(items: Iterable[NewItem]) -> dict[str, News]:
     """An item that is named twice gets both entries' users, and the later one's fields."""
     news: dict[str, News] = {}
-    for item in items:
+    async for item in in_turns(items):
         fields = item.model_dump(include={"similar_to", "title", "categories"}, exclude_none=True)
         fields |= item.model_dump(include={"reach"}, exclude_unset=True)
         earlier = news.get(item.item_id, News())

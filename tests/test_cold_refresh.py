@@ -126,7 +126,7 @@ def test_an_item_that_is_no_longer_young_goes_back_to_its_trained_vector(http, h
     ucc("train", *QUICK, "--home", home)
     state = current_state(Home(home))
     monkeypatch.setattr(planning, "YOUNG_SECONDS", 0)
-    state.apply(planning.carry_out(state.model, planning.take_waiting(state), state.position))
+    planning.place_all_waiting(state)
     row = state.shelf.items.rows["novelty"]
     assert np.array_equal(state.shelf.vector(row), state.model.item_vectors[row])
     assert state.shelf.as_trained[row]

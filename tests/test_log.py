@@ -52,11 +52,10 @@ def test_start_up_skips_the_events_that_a_bundle_holds(log):
 
 
 def test_a_failed_transaction_changes_nothing(log):
-    stamp = log.stamp()
     with pytest.raises(KeyError), log.writing() as writer:
         writer.append([records.event("ana", "tea", "view", 1)])
         raise KeyError
-    assert (stored(log), log.stamp()) == ([], stamp)
+    assert (stored(log), log.announced()) == ([], 0)
 
 
 def test_an_erasure_removes_events_and_bars_older_ones(log, tmp_path):

@@ -11,7 +11,7 @@ from model.arrays import Lists, top_columns, unit
 from model.augmentation import strong_graph, weak_graph
 from model.generation import generate, mean_scores, tapered_budgets
 from model.history import DISLIKE, History, merge
-from model.neighbours import find_neighbours
+from model.neighbours import RIDGE, find_neighbours, regress_neighbours
 from model.placement import lengths_for_reach
 from model.popularity import is_cold, popularity_groups
 from model.taste import lean_to_recent
@@ -97,6 +97,15 @@ def test_neighbours_are_weighted_cosines():
     assert np.allclose(found.weights, -np.sort(-similar)[:, :5], atol=1e-6)
     voted = found.weights > 0
     assert np.allclose(np.take_along_axis(similar, found.rows, 1)[voted], found.weights[voted])
+
+
+def test_regressed_neighbours_solve_a_ridge_regression():
+    x = KNOWN / KNOWN.sum(1, keepdims=True) ** 0.3
+    x /= np.sqrt(np.mean(x[KNOWN] ** 2))
+    ridge, others = RIDGE * (x * x).sum(0).mean() ** 0.5, x[:, 1:]
+    to_first = np.linalg.solve(others.T @ others + ridge * np.eye(39), others.T @ x[:, 0])
+    found = regress_neighbours(EDGES, 100)
+    assert np.allclose((found.weights * (found.rows == 0)).sum(1)[1:], to_first.clip(0), atol=1e-5)
 
 
 def test_recency_halves_the_weight_of_each_older_item():

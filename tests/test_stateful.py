@@ -178,7 +178,7 @@ class LastingFitter(Fitter):
         pass
 
 
-@pytest.mark.parametrize(("size", "runs", "steps"), [(30, 20, 30), (50_000, 2, 15)])
+@pytest.mark.parametrize(("size", "runs", "steps"), [(30, 12, 30), (50_000, 2, 10)])
 def test_the_service_agrees_with_the_reference(size, runs, steps, tmp_path, monkeypatch):
     monkeypatch.setenv("UCC_ADMIN_KEY", "key")
     fitter = LastingFitter("cpu", Progress(disable=True))

@@ -17,6 +17,8 @@ ENVIRONMENT = {
     # Otherwise glibc hands each step's buffers back to the OS, and they fault in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**31 - 1),
     "MALLOC_TRIM_THRESHOLD_": str(2**32),
+    # Its small caches split the freed buffers, and the heap then grows step by step.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
     # Threads that spin for long make training many times slower beside a busy service.
     "GOMP_SPINCOUNT": "3000",
 }

@@ -1,13 +1,15 @@
 """Draws each step's samples and feeds them to the losses of `model/losses.py`."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from model import losses
-from model.arrays import Sparse, item_degrees, user_degrees
+from model.arrays import Sparse, edge_matrix, item_degrees, user_degrees
 from model.augmentation import weak_graph
-from model.graph import Adjacency
+from model.graph import Adjacency, EdgeList
 from model.hardware import Hardware
 from model.kernels import directions
 from model.lightgcn import LightGCN
@@ -41,6 +43,7 @@ class Objective:
         self._edge_users = np.repeat(np.arange(self._users), degrees)
         weighted = observed.copy()
         weighted.data *= degrees[self._edge_users] ** (settings.activity_power - 1)
+        self._edge_weights = weighted.data
         self._positives = Adjacency(weighted, hardware, power=0)
         self._activity = self._on_device(weighted.sum(axis=1))
         popularity = item_degrees(observed)
@@ -97,10 +100,20 @@ class Objective:
         )
 
     def _squared(self, vectors: Tensor, table: Tensor) -> Tensor:
-        edges = self._observed.nnz
-        pairs, share = self._ranks.own_samples(self._on_device(self._draw_edges()), dim=1)
-        error = losses.squared_loss(vectors, self._users, pairs, edges, self._settings.confidence)
-        return share * error + self._settings.ridge / edges * table.square().sum()
+        error = losses.squared_loss(vectors, *self._own_edges)
+        return (error + self._settings.ridge * table.square().sum()) / self._observed.nnz
+
+    @cached_property
+    def _own_edges(self) -> tuple[slice, EdgeList, Tensor]:
+        """This rank's users, their edges, and each edge's confidence."""
+        users = self._ranks.own_rows(self._users)
+        own = (users.start <= self._edge_users) & (self._edge_users < users.stop)
+        edges = edge_matrix(
+            self._edge_users[own], self._observed.indices[own], self._observed.shape
+        )
+        weights = self._edge_weights[own] / self._edge_weights.mean()
+        confidence = self._on_device(self._settings.confidence * weights)
+        return users, EdgeList(edges, self._hardware.device), confidence
 
     def _bpr(self, vectors: Tensor, table: Tensor) -> Tensor:
         pairs = self._draw_edges()

@@ -10,7 +10,7 @@ from model.augmentation import strong_graph
 from model.candidates import Scorer
 from model.generation import generate, mean_scores, tapered_budgets
 from model.index import Index
-from model.neighbours import Neighbours, find_neighbours
+from model.neighbours import Neighbours, find_neighbours, regress_neighbours
 from model.taste import lean_to_recent
 from trainer.fitter import Fitter
 from trainer.job import Fitted, Job
@@ -33,6 +33,10 @@ class Pipeline:
     @cached_property
     def neighbours(self) -> Neighbours:
         return find_neighbours(self.observed, NEIGHBOURS)
+
+    @cached_property
+    def regressed_neighbours(self) -> Neighbours:
+        return regress_neighbours(self.observed, NEIGHBOURS)
 
     def teacher(self, settings: Settings, label: str = "Teacher") -> Fitted:
         return self.fitter.fit(Job(settings, self.seed, self.observed, self.observed), label)
@@ -66,7 +70,10 @@ class Pipeline:
             fitted.users, fitted.items, self.liked, settings.recency, settings.half_life
         )
         if settings.neighbour_weight:
-            neighbours = self.neighbours.nearest(settings.neighbours)
+            cosine = settings.neighbour_kind == "cosine"
+            neighbours = (self.neighbours if cosine else self.regressed_neighbours).nearest(
+                settings.neighbours
+            )
         else:
             shape = self.items, 0
             neighbours = Neighbours(np.zeros(shape, np.int32), np.zeros(shape, np.float32))

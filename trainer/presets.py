@@ -7,7 +7,18 @@ PRESETS: dict[str, dict[str, Any]] = {
     "auto": {"half_life": 5.0},
     "fast": {},
     "best": {"half_life": 5.0, "favour": "latest"},
-    "paper": {"loss": "bpr", "rule": "printed", "budget_until": inf},
+    "paper": {
+        "loss": "bpr",
+        "layers": 3,
+        "ego": 0.0,
+        "batch": 196_608,
+        "mu": 0.3,
+        "tau": 0.15,
+        "steps": 110,
+        "rule": "printed",
+        "budget": 2.0,
+        "budget_until": inf,
+    },
 }
-SEARCHING = {"auto": 1.0, "best": 2.0}
+SEARCHING = {"auto": 1.0, "best": 1.5}
 """The presets that search from there, and for how many times the usual budget."""

@@ -47,6 +47,9 @@ class Ranks:
         whole: Tensor = own if self.size == 1 else _Gather.apply(own, self)
         return whole
 
+    def own_rows(self, count: int) -> slice:
+        return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
+
     def own_samples(self, samples: Tensor, dim: int = 0) -> tuple[Tensor, float]:
         """This rank's part, and the weight of a mean over it in the mean over all."""
         if samples.shape[dim] < self.size:

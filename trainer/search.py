@@ -4,17 +4,28 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
 
-from model.arrays import Sparse
+from model.arrays import Floats, Sparse
 from trainer.job import Fitted
 from trainer.settings import Settings
 from trainer.validation import Validation
 
 Changes: TypeAlias = Mapping[str, Any]
 
+_DENSE = {"neighbour_weight": 0.5, "neighbour_kind": "regression"}
 STARTS: list[Changes] = [
-    {},  # large and sparse
-    {"negative_power": 0.25, "temperature": 0.15, "mu": 0.05, "activity_power": 0.5},
-    {"loss": "squared", "mu": 0.0},  # small and dense
+    {
+        "loss": "squared",
+        "mu": 0.0,
+        "ego": 1.0,
+        "dim": 128,
+        "rate": 0.05,
+        **_DENSE,
+    },  # small and dense
+    {"negative_power": 0.25, "temperature": 0.15, "mu": 0.05, "activity_power": 0.5, **_DENSE},
+    {"neighbour_weight": 0.25},  # large and sparse
+]
+RANKING_STARTS: list[Changes] = [
+    {"neighbour_weight": 0.5, "neighbour_kind": kind} for kind in ("cosine", "regression")
 ]
 RANKING_KNOBS: dict[str, list[float]] = {
     "neighbour_weight": [0.0, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0],
@@ -29,19 +40,23 @@ SHARED_KNOBS: dict[str, list[float]] = {
 }
 FITTING_KNOBS: dict[str, dict[str, list[float]]] = {
     "softmax": {
-        "negative_power": [0.0, 0.25, 0.5, 0.75, 1.0],
-        "temperature": [0.08, 0.1, 0.12, 0.15, 0.2, 0.3, 0.5],
-        "activity_power": [0.0, 0.5, 1.0],
+        "negative_power": [0.0, 0.25, 0.5, 0.7, 0.9, 1.0],
+        "temperature": [0.08, 0.1, 0.125, 0.15, 0.2, 0.3, 0.5],
+        "activity_power": [0.0, 0.5, 0.85, 1.0],
     },
     "squared": {
         "ridge": [0.5, 1.5, 3.0, 6.0, 10.0, 16.0, 30.0, 60.0],
+        "activity_power": [0.5, 0.85, 1.0],
         "confidence": [2.0, 5.0, 10.0, 20.0, 50.0, 150.0],
     },
     "bpr": {"l2": [1e-5, 1e-4, 1e-3, 1e-2]},
 }
-DIMENSIONS: dict[str, list[float]] = {"dim": [16, 64, 256]}
-BUDGETS = [0.0, 1.0, 2.0, 4.0, 6.0, 10.0]
-SMALLEST_GAIN = 0.002
+DIMENSIONS: dict[str, list[float]] = {"dim": [32, 64, 256]}
+BUDGETS = [1.0, 2.0, 4.0, 7.0, 10.0]
+SMALLEST_COLD_GAIN = 0.005
+"""As a share of overall recall. For less than this, a larger budget only adds noise."""
+LOSS_WEIGHT = 4
+"""A loss on one held-out part counts this many times against a gain on the other."""
 COLD_ALLOWANCE = 0.01
 """The share of overall recall that generation may cost."""
 
@@ -49,14 +64,27 @@ COLD_ALLOWANCE = 0.01
 def estimated_seconds(settings: Settings, edges: Sparse) -> float:
     """To fit a teacher on two cores. A clock would make the same seed give different models."""
     views = 2 if settings.mu else 1
-    per_column = sum(edges.shape) * (10 + 15 * views) + edges.nnz * 0.25 * settings.layers * views
-    if settings.loss != "softmax":
-        per_column += 4 * min(edges.nnz, settings.batch)
+    per_node = 15 * views + 10 * (settings.loss != "squared")
+    per_column = sum(edges.shape) * per_node + edges.nnz * 0.25 * settings.layers * views
+    if settings.loss == "bpr":
+        per_column += 6 * min(edges.nnz, settings.batch)
     return 0.3 + settings.steps * (0.002 + settings.dim * per_column * 1e-9)
 
 
+def is_better(new: list[Floats], old: list[Floats]) -> bool:
+    """Whether recall, by held-out part and user, has risen by more than its standard error.
+
+    Without that margin a search on small data chases noise away from a good start.
+    """
+    changes = [
+        (after - before) / max(before.mean(), 1e-9) for after, before in zip(new, old, strict=True)
+    ]
+    gain = sum(min(each.mean(), LOSS_WEIGHT * each.mean()) for each in changes)
+    return bool(gain > sum(each.var() / len(each) for each in changes) ** 0.5)
+
+
 def usual_search_seconds(edges: Sparse) -> float:
-    return round(min(15 + 5 * estimated_seconds(Settings(), edges), 120))
+    return round(min(15 + 5 * estimated_seconds(Settings(), edges), 80))
 
 
 @dataclass
@@ -67,7 +95,7 @@ class Search:
     """The settings that the user gave."""
     trials: list[dict[str, Any]] = field(default_factory=list)
     _teacher: Fitted | None = None
-    _merit: float = -1.0
+    _recalls: list[Floats] = field(default_factory=list)
     _spent: float = 0.0
 
     def run(self) -> tuple[Fitted, Fitted]:
@@ -75,18 +103,24 @@ class Search:
         base = self.settings
         if base.search_seconds:
             for start in STARTS:
-                self._try(base.but(self._free(start)))
-            self._climb(RANKING_KNOBS)
+                self._try(base.but(self._free(start)), required=True)
+            self._tune_ranking()
             while self._climb(FITTING_KNOBS[self.settings.loss] | SHARED_KNOBS):
                 pass
-            # Wide models are slow to try, so they come last, with an allowance of their own.
-            self._spent = 0
+            # Wide models are slow to try, so they come last, with twice the allowance.
+            self._spent = -base.search_seconds
             self._climb(DIMENSIONS)
-            self._climb(RANKING_KNOBS)
+            self._tune_ranking()
         teacher = self._teacher or self.validation.pipeline.teacher(base, "Teacher, for validation")
         if base.search_seconds and base.stage == "student" and "budget" not in self.fixed:
             return teacher, self._choose_budget(teacher)
         return teacher, self._student(teacher, base.budget)
+
+    def _tune_ranking(self) -> None:
+        """These need no new fit."""
+        for start in RANKING_STARTS:
+            self._try(self.settings.but(self._free(start)))
+        self._climb(RANKING_KNOBS)
 
     def _student(self, teacher: Fitted, budget: float) -> Fitted:
         pipeline, settings = self.validation.pipeline, self.settings.but({"budget": budget})
@@ -95,64 +129,73 @@ class Search:
 
     def _choose_budget(self, teacher: Fitted) -> Fitted:
         """The most cold recall for at most 1% of the teacher's recall, by bisection."""
-        low, high = 0, len(BUDGETS) - 1
+        without = self.validation.on_latest(self.validation.candidates(teacher, self.settings))
+        worthwhile = without.cold_recall + SMALLEST_COLD_GAIN * without.recall.value
         passed = []
+        low, high = 0, len(BUDGETS) - 1
         while low <= high:
-            middle = (low + high + 1) // 2
+            middle = (low + high) // 2
             student = self._student(teacher, BUDGETS[middle])
             candidates = self.validation.candidates(student, self.settings)
-            merit = self.validation.merit(candidates)
-            self._note({"budget": BUDGETS[middle]}, merit)
-            if merit >= (1 - COLD_ALLOWANCE) * self._merit or middle == 0:
-                cold = self.validation.on_latest(candidates).cold_recall
-                passed.append((cold, merit, BUDGETS[middle], student))
+            recalls = self.validation.recalls(candidates)
+            self._note({"budget": BUDGETS[middle]}, recalls)
+            cold = self.validation.on_latest(candidates).cold_recall
+            affordable = sum(_means(recalls)) >= (1 - COLD_ALLOWANCE) * sum(_means(self._recalls))
+            if middle == 0 or (affordable and cold >= worthwhile):
+                passed.append((cold, BUDGETS[middle], student))
                 low = middle + 1
             else:
                 high = middle - 1
-        _, _, budget, student = max(passed, key=lambda trial: trial[:2])
+        _, budget, student = max(passed, key=lambda trial: trial[0])
         self.settings = self.settings.but({"budget": budget})
         return student
 
     def _climb(self, knobs: Mapping[str, list[float]]) -> bool:
         """Walk each knob up, or else down, for as long as that gains. True if any did."""
-        before = self._merit
+        before = self.settings
         for name, ladder in self._free(knobs).items():
             for direction in _directions(ladder, getattr(self.settings, name)):
-                start = self._merit
+                start = self.settings
                 for value in direction:
                     if not self._try(self.settings.but({name: value})):
                         break
-                if self._merit > start:
+                if self.settings != start:
                     break
-        return self._merit > before
+        return self.settings != before
 
-    def _try(self, settings: Settings) -> bool:
+    def _try(self, settings: Settings, required: bool = False) -> bool:
         """Keep the settings if they are new, affordable and better."""
         changes = {k: v for k, v in asdict(settings).items() if v != getattr(self.settings, k)}
         if any(trial["settings"] == asdict(settings) for trial in self.trials):
             return False
         teacher = self._teacher
-        if teacher is None or changes.keys() - RANKING_KNOBS.keys():
+        if teacher is None or changes.keys() - {*RANKING_KNOBS, *RANKING_STARTS[0]}:
             cost = estimated_seconds(settings, self.validation.pipeline.observed)
-            if self._spent + cost > settings.search_seconds and teacher is not None:
+            if self._spent + cost > settings.search_seconds and not required:
                 return False
             self._spent += cost
             label = ", ".join(f"{name}={value}" for name, value in changes.items())
             teacher = self.validation.pipeline.teacher(
                 settings, f"Trying {label or 'the defaults'}"
             )
-        merit = self.validation.merit(self.validation.candidates(teacher, settings))
-        self._note(asdict(settings), merit)
-        if merit <= self._merit * (1 + SMALLEST_GAIN):
+        recalls = self.validation.recalls(self.validation.candidates(teacher, settings))
+        self._note(asdict(settings), recalls)
+        if self._teacher is not None and not is_better(recalls, self._recalls):
             return False
-        self.settings, self._teacher, self._merit = settings, teacher, merit
+        self.settings, self._teacher, self._recalls = settings, teacher, recalls
         return True
 
-    def _note(self, changes: Changes, merit: float) -> None:
-        self.trials.append({"settings": asdict(self.settings.but(changes)), "merit": merit})
+    def _note(self, changes: Changes, recalls: list[Floats]) -> None:
+        self.trials.append(
+            {"settings": asdict(self.settings.but(changes)), "recalls": _means(recalls)}
+        )
 
     def _free(self, changes: Changes) -> dict[str, Any]:
         return {name: value for name, value in changes.items() if name not in self.fixed}
+
+
+def _means(recalls: list[Floats]) -> list[float]:
+    return [float(part.mean()) for part in recalls]
 
 
 def _directions(ladder: list[float], value: float) -> Iterator[list[float]]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from model.arrays import Lists, Rows, Sparse, holds, item_degrees, user_degrees
+from model.arrays import Floats, Lists, Mask, Rows, Sparse, holds, item_degrees, user_degrees
 from model.candidates import LIST_LENGTH, POOL
 from model.popularity import popularity_groups
 from trainer.job import Fitted
@@ -43,15 +43,13 @@ class Validation:
         return np.where(np.isfinite(found.scores), found.rows, -1)
 
     def on_latest(self, candidates: Rows) -> Scores:
-        return self._score(candidates, self._latest, self._earlier)
+        return score_lists(*self._judge(candidates, self._latest, self._earlier), self.groups)
 
-    def merit(self, candidates: Rows) -> float:
-        """What a search maximises: the geometric mean of recall on both held-out parts."""
-        latest = self.on_latest(candidates).recall.value
-        if not self._earlier.nnz:
-            return latest
-        earlier = self._score(candidates, self._earlier, self._latest).recall.value
-        return float(np.sqrt(latest * earlier))
+    def recalls(self, candidates: Rows) -> list[Floats]:
+        """Each tested user's recall on the latest part and, if there is one, the earlier part."""
+        parts = [(self._latest, self._earlier), (self._earlier, self._latest)]
+        judged = [self._judge(candidates, *part) for part in parts if part[0].nnz]
+        return [hits.sum(axis=1) / wanted for _, hits, wanted in judged]
 
     def baselines(self) -> dict[str, Scores]:
         by_neighbours = [self.on_latest(self._by_neighbours(count)) for count in NEIGHBOUR_COUNTS]
@@ -86,11 +84,13 @@ class Validation:
     def _edges(self, part: Lists) -> Sparse:
         return part.edges(self.pipeline.items)[self.users]
 
-    def _score(self, candidates: Rows, wanted: Sparse, set_aside: Sparse) -> Scores:
-        """Items of the other held-out part are passed over, as seen ones are."""
+    def _judge(
+        self, candidates: Rows, wanted: Sparse, set_aside: Sparse
+    ) -> tuple[Rows, Mask, Rows]:
+        """Lists, hits and held-out counts. The other part's items are passed over, as if seen."""
         passed_over = (candidates < 0) | holds(set_aside, candidates)
         order = np.argsort(passed_over, axis=1, kind="stable")[:, :LIST_LENGTH]
         lists = np.take_along_axis(np.where(passed_over, -1, candidates), order, 1)
         counts = user_degrees(wanted)
         tested = counts > 0
-        return score_lists(lists[tested], holds(wanted, lists)[tested], counts[tested], self.groups)
+        return lists[tested], holds(wanted, lists)[tested], counts[tested]

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from model import kernels, losses
-from model.graph import Adjacency
+from model.graph import Adjacency, EdgeList
 from model.hardware import Hardware
 from model.lightgcn import LightGCN
 from model.momentum import accumulate_teacher
@@ -106,11 +106,9 @@ def test_softmax_with_every_item_as_a_negative_is_cross_entropy():
 def test_squared_loss_is_the_weighted_error_over_all_pairs():
     table = random_table()
     errors = (LIKES - table[:USERS] @ table[USERS:].T).square()
-    plain = (errors * (1 + 9 * LIKES)).sum() / LIKES.sum()
-    pairs = LIKES.nonzero().T + torch.tensor([[0], [USERS]])
-    assert_same_with_gradients(
-        losses.squared_loss(table, USERS, pairs, EDGES.nnz, 10), plain, table
-    )
+    plain = (errors * (1 + 9 * LIKES)).sum()
+    ours = losses.squared_loss(table, slice(USERS), EdgeList(EDGES, EXACT.device), torch.tensor(10))
+    assert_same_with_gradients(ours, plain, table)
 
 
 def test_eq9_total():

@@ -1,0 +1,62 @@
+"""Runs the documented examples as written, and `ucc demo` from a wheel and from git."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from tests.harness import KEY, ROOT, Server, ids, ucc
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / name).read_text(), re.M | re.S)
+
+
+def readme(folder):
+    """Its `sh` blocks in order: make, docker, the two routes, and your own data."""
+    demo, _, requests, own_data = blocks("README.md", "sh")
+    assert demo.split()[:2] == ["make", "demo"] and "make test" in demo
+    key, home = {"UCC_ADMIN_KEY": KEY}, {"UCC_HOME": str(folder / "home")}
+    with Server("sh", "-c", "exec make demo", "sh", port=8000, env=home, cwd=ROOT):
+        replies = subprocess.check_output(
+            ["sh", "-ec", requests.replace("curl ", "curl -sw '\\n' ")], env=os.environ | key
+        )
+        listed, refreshed = map(json.loads, replies.splitlines())
+        assert len(listed["items"]) == 20 and refreshed["items"][0]["status"] == "placed"
+        exec(blocks("docs/api.md", "python")[0], {"ADMIN_KEY": KEY})
+
+    ucc("sample", folder / "own")
+    (folder / "own" / ".venv").symlink_to(ROOT / ".venv")
+    with Server("sh", "-ec", own_data, "sh", port=8000, cwd=folder / "own") as server:
+        assert len(ids(server.http.get("/recommend/customer-1"))) == 20
+
+
+def installed(folder, source):
+    """In an environment of its own, which borrows only the dependencies from this one."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-deps", source], check=True)
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    with Server(folder / "bin" / "ucc", "demo", cwd=folder) as server:
+        assert len(ids(server.http.get("/recommend/customer-1"))) == 20
+        assert "Live model" in server.http.get("/").text
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        readme(scratch)
+        subprocess.run(
+            [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, ROOT],
+            check=True,
+        )
+        installed(scratch / "from-wheel", next(scratch.glob("*.whl")))
+        installed(scratch / "from-git", f"git+file://{ROOT}")
+    print("The examples work.")

@@ -1,0 +1,59 @@
+"""The approximate index, and generation through it, against brute force."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from model import generation, index
+from model.arrays import unit
+from model.generation import generate
+from model.index import Index
+
+RNG = np.random.default_rng(0)
+CENTRES = RNG.normal(size=(60, 16))
+
+
+def clustered(count):
+    return (CENTRES[RNG.integers(60, size=count)] + 0.5 * RNG.normal(size=(count, 16))).astype("f")
+
+
+VECTORS, QUERIES = clustered(25_000), clustered(1500)
+EXACT = QUERIES[:200] @ VECTORS.T
+
+
+@pytest.fixture(scope="module")
+def approximate():
+    built = Index.build(VECTORS, QUERIES[200:])
+    assert len(built.sketch) and built.agreement >= 0.995
+    return built
+
+
+def test_it_agrees_with_brute_force_and_scores_exactly(approximate):
+    rows, scores = approximate.search(QUERIES[:200], 20)
+    best = np.argpartition(-EXACT, 20)[:, :20]
+    assert (best[:, :, None] == rows[:, None]).any(2).mean() >= 0.99
+    assert np.allclose(scores, np.take_along_axis(EXACT, rows, 1), atol=1e-4)
+
+
+def test_a_search_deeper_than_the_probed_lists_is_still_full(approximate):
+    rows, _ = approximate.search(QUERIES[:2], 10**6)
+    assert np.array_equal(np.sort(rows), np.tile(np.arange(len(VECTORS)), (2, 1)))
+
+
+@pytest.mark.parametrize("allowed", [0, 12, 9000])
+def test_a_filter_gives_a_full_list(approximate, allowed):
+    rows, _ = approximate.search_among(QUERIES[0], 20, np.arange(len(VECTORS)) < allowed)
+    assert np.array_equal(rows, np.argsort(-EXACT[0, :allowed])[:20])
+
+
+def test_generation_through_it_finds_the_same_edges(monkeypatch):
+    items, users = unit(QUERIES), unit(VECTORS)
+    nobody = sp.csr_array((len(items), len(users)), dtype="f")
+    known = generate(items, users, nobody, np.full(len(items), 2), 1)
+    arguments = items, users, known, np.full(len(items), 3), 1
+    exact = generate(*arguments)
+    monkeypatch.setattr(index, "EXACT_PAIRS", 0)
+    monkeypatch.setattr(generation, "SAMPLED_USERS", 500)
+    found = generate(*arguments)
+    assert (found * exact).sum() >= 0.99 * exact.nnz == 0.99 * found.nnz
+    assert (found * known).sum() == 0
