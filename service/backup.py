@@ -1,6 +1,7 @@
 """A home as one tar file: the log, the admin key, and the live and the previous bundle."""
 
 import io
+import re
 import shutil
 import tarfile
 import tempfile
@@ -20,6 +21,7 @@ from service.state import require_release
 
 FORMAT = 1
 LOG = "log.json"
+ENTRY_NAME = re.compile(r"(models/[\w-]+/)?\w[\w.]*")  # nothing can land outside the home
 
 
 def backup(home: Home, log: Log, target: Path) -> None:
@@ -88,13 +90,16 @@ def restore(home: Home, log: Log, source: Path, replace: bool) -> None:
             if folder.name not in restored:
                 shutil.rmtree(folder)  # its log position belongs to the log that is gone
         if unpacked.key_file.exists():
+            unpacked.key_file.chmod(0o600)
             move_durably(unpacked.key_file, home.key_file)
 
 
 def _unpack(source: Path, into: Home) -> tuple[list[Record], int]:
     try:
         with tarfile.open(source) as archive:
-            archive.extractall(into.root, filter="data")
+            for entry in archive:
+                if entry.isfile() and ENTRY_NAME.fullmatch(entry.name):
+                    archive.extract(entry, into.root, set_attrs=False)
         content = orjson.loads((into.root / LOG).read_bytes())
         if content["format"] > FORMAT:
             raise UserError(f"{source} is from a later release. Upgrade UCC.")
@@ -104,6 +109,6 @@ def _unpack(source: Path, into: Home) -> tuple[list[Record], int]:
         )
         for version in (release["model"], release["data"]):
             read_bundle(into.models / version)
-    except (OSError, tarfile.TarError, ValueError, KeyError) as error:
+    except (OSError, tarfile.TarError, EOFError, ValueError, KeyError) as error:
         raise UserError(f"{source} is not a whole backup: {error}") from None
     return changes, content["head"]

@@ -71,6 +71,24 @@ def test_history_and_catalogue_outlive_a_refusal_and_a_rollback(http, home, tmp_
     assert [each["status"] for each in models(home)] == ["live", "previous"]
 
 
+def test_a_new_items_file_replaces_the_catalogue(http, home, sample, tmp_path):
+    rows = [line.split(",") for line in sample[1].read_text().splitlines()[1:]]
+    kept = [(id_, "" if id_ == "rustic-teapot" else names) for id_, _, names in rows[:400]]
+    ucc(
+        "train",
+        "--items",
+        write_csv(tmp_path / "new.csv", "sku,category", kept),
+        *QUICK,
+        "--home",
+        home,
+    )
+    eventually(lambda: http.get("/items/rustic-teapot").json()["categories"] == [])
+    assert http.get("/items/rustic-teapot").json()["title"] == "Rustic Teapot"
+    assert set(ids(http.get("/recommend/stranger?k=1000"))) <= {id_ for id_, _ in kept}
+    other = write_csv(tmp_path / "other.csv", "id", [("1",)])
+    assert "--items-column" in ucc("train", "--items", other, "--home", home, fails=True).stderr
+
+
 def test_a_damaged_bundle_is_never_served(home, sample):
     ucc("train", *QUICK, "--home", home)
     new, old = (each["version"] for each in models(home))
@@ -122,13 +140,13 @@ def test_a_restore_keeps_later_erasures_and_guards_what_is_there(home, tmp_path)
 )
 def test_what_an_earlier_release_stored_still_opens(stored, tmp_path):
     """Never remake these files. A new format adds a folder."""
-    shutil.copytree(stored / "home", tmp_path / "copied")
-    ucc("restore", stored / "backup.tar", "--home", tmp_path / "restored")
-    for home in (tmp_path / "copied", tmp_path / "restored"):
+    shutil.unpack_archive(stored / "home.tar.gz", tmp_path)
+    ucc("restore", stored / "backup.tar.gz", "--home", tmp_path / "restored")
+    for home in (tmp_path / "home", tmp_path / "restored"):
         state = current_state(Home(home))
         for user, expected in json.loads((stored / "lists.json").read_text()).items():
             assert [entry["item_id"] for entry in recommend(state, user, Filters(k=5))] == expected
-    assert "is live" in ucc("train", *QUICK, "--home", tmp_path / "copied").stdout
+    assert "is live" in ucc("train", *QUICK, "--home", tmp_path / "home").stdout
 
 
 def test_a_week(sample, tmp_path):

@@ -126,6 +126,7 @@ def test_every_form_reads_as_the_clean_one(read, form):
         ("user_id,item_id,date\n1,2,2024-01-01\n1,3,soon\n", "Row 3: the time 'soon'"),
         ("user_id,item_id,date\n1,2,2024-02-30\n", "Row 2"),
         ("user_id,item_id,rating\n1,2,good\n", "not a number"),
+        ("user_id,item_id,rating\n1,2,inf\n", "not a number"),
         ("user_id,item_id\n1,4.00638E+12\n", "rounded by a spreadsheet"),
         (f"user_id,item_id\n1,{'x' * 257}\n", "limit of 256"),
         ("1\t10\t5\t881250949\n1\t11\t3\t881250950\n", "not a LightGCN list"),
@@ -174,6 +175,8 @@ def test_guests_and_returns_are_skipped_and_repeats_counted(read):
         ("0 1", "01"),
         ("-1 1", "01"),
         ("1 1", "11"),
+        ("1 NaN n/a 5", "0111"),
+        pytest.param("1 " + "5 " * 2000 + "1 1 99", "0" + "1" * 2000 + "001", id="stray"),
     ],
 )
 def test_a_low_rating_is_seen_but_not_liked(read, ratings, liked):

@@ -11,19 +11,17 @@ from trainer.validation import Validation
 
 Changes: TypeAlias = Mapping[str, Any]
 
-_DENSE = {"neighbour_weight": 0.5, "neighbour_kind": "regression"}
-STARTS: list[Changes] = [
-    {
-        "loss": "squared",
-        "mu": 0.0,
-        "ego": 1.0,
-        "dim": 128,
-        "rate": 0.05,
-        **_DENSE,
-    },  # small and dense
-    {"negative_power": 0.25, "temperature": 0.15, "mu": 0.05, "activity_power": 0.5, **_DENSE},
-    {"neighbour_weight": 0.25},  # large and sparse
-]
+_REGRESSED = {"neighbour_weight": 0.5, "neighbour_kind": "regression"}
+FOR_DENSE = {"loss": "squared", "mu": 0.0, "ego": 1.0, "dim": 128, "rate": 0.05, **_REGRESSED}
+FOR_SMALL = {
+    "negative_power": 0.25,
+    "temperature": 0.15,
+    "mu": 0.05,
+    "activity_power": 0.5,
+    **_REGRESSED,
+}
+FOR_SPARSE = {"neighbour_weight": 0.25}
+STARTS: list[Changes] = [FOR_DENSE, FOR_SMALL, FOR_SPARSE]
 RANKING_STARTS: list[Changes] = [
     {"neighbour_weight": 0.5, "neighbour_kind": kind} for kind in ("cosine", "regression")
 ]
@@ -174,10 +172,8 @@ class Search:
             if self._spent + cost > settings.search_seconds and not required:
                 return False
             self._spent += cost
-            label = ", ".join(f"{name}={value}" for name, value in changes.items())
-            teacher = self.validation.pipeline.teacher(
-                settings, f"Trying {label or 'the defaults'}"
-            )
+            label = "a starting point" if required else "{}={}".format(*changes.popitem())
+            teacher = self.validation.pipeline.teacher(settings, f"Trying {label}")
         recalls = self.validation.recalls(self.validation.candidates(teacher, settings))
         self._note(asdict(settings), recalls)
         if self._teacher is not None and not is_better(recalls, self._recalls):

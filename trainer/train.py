@@ -20,7 +20,7 @@ from trainer.job import Fitted
 from trainer.metrics import Scores
 from trainer.pipeline import Pipeline
 from trainer.presets import PRESETS, SEARCHING
-from trainer.search import Search, usual_search_seconds
+from trainer.search import FOR_SMALL, Search, usual_search_seconds
 from trainer.settings import Settings
 from trainer.split import split
 from trainer.validation import Validation, can_validate
@@ -81,6 +81,8 @@ def train(
         for name, fitted in {"teacher": teacher, settings.stage: student}.items():
             scores[name] = validation.on_latest(validation.candidates(fitted, settings))
         del validation, search
+    elif settings.search_seconds and not can_validate(parts, whole.items):
+        settings = settings.but({**FOR_SMALL, **plan.given})
 
     teacher = whole.teacher(settings)
     generated = whole.generate(teacher, settings)

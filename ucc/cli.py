@@ -1,5 +1,6 @@
 """The `ucc` command."""
 
+import io
 import sys
 
 from typer import Typer
@@ -21,6 +22,8 @@ app.add_typer(service_commands.app)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal must not stop a run
     try:
         app(prog_name="ucc")
     except ModuleNotFoundError as error:

@@ -1,10 +1,12 @@
 """What single columns of text mean: ids, categories, quantities and ratings."""
 
+import numpy as np
 import polars as pl
 
 from model.errors import UserError
 from model.ids import MAX_ID_LENGTH
 
+BLANKS = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]
 RATING_SCALES = [(0, 1), (1, 3), (1, 5), (1, 10), (0, 100)]
 
 
@@ -13,6 +15,11 @@ def refuse_any(cells: pl.DataFrame, bad: pl.Expr | pl.Series, role: str, problem
     found = cells.filter(bad)
     if found.height:
         raise UserError(f"Row {found['row'][0]}: the {role} {found[role][0][:60]!r} {problem}")
+
+
+def blanks_as_null(column: pl.Series) -> pl.Series:
+    """In lower case. For numbers and times only: NA is a fine id."""
+    return column.str.to_lowercase().replace(BLANKS, None)
 
 
 def clean_ids(cells: pl.DataFrame, role: str) -> pl.DataFrame:
@@ -53,16 +60,17 @@ def is_return() -> pl.Expr:
 
 def low_ratings(cells: pl.DataFrame) -> tuple[pl.Series, float]:
     """Which rows are rated below the middle of their scale, and that middle."""
-    number = cells["rating"].str.replace_many([",", "\u2212"], [".", "-"])
-    ratings = number.cast(pl.Float64, strict=False).fill_nan(None)
-    unreadable = ratings.is_null() & number.is_not_null()
+    number = blanks_as_null(cells["rating"]).str.replace_many([",", "\u2212"], [".", "-"])
+    ratings = number.cast(pl.Float64, strict=False)
+    unreadable = ~ratings.is_finite().fill_null(False) & number.is_not_null()
     refuse_any(
         cells, unreadable, "rating", "is not a number. To ignore ratings: --rating-column none."
     )
     given = ratings.drop_nulls().to_numpy()
-    lowest, highest = given.min(initial=1e18), given.max(initial=0)
-    if lowest >= highest:
-        middle = float(lowest if len(given) else 0)
+    # Not the extremes, because one stray 99 must not turn five stars into a dislike.
+    lowest, highest = np.quantile(given, [0.001, 0.999], method="nearest") if len(given) else (0, 0)
+    if lowest == highest:
+        middle = float(lowest)
     elif lowest < 0:
         middle = 0.0
     else:

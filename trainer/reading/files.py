@@ -60,7 +60,7 @@ class Summary:
             "Rows": f"{self.rows:,}, of which {self.rows - self.skipped:,} kept",
             "Skipped": counts(self.skipped_by_reason),
             "Users": f"{self.users:,}",
-            "Items": f"{self.items:,}, of which {self.titles:,} have a title",
+            "Items": f"{self.items:,}" + f", {self.titles:,} with a title" * bool(self.titles),
             "Interactions": f"{self.interactions:,} distinct pairs",
             "Repeats": f"{self.repeat_share:.1%} of kept rows",
             "Types": "" if list(self.rows_by_type) == [UNTYPED] else counts(self.rows_by_type),

@@ -3,11 +3,10 @@
 import polars as pl
 
 from model.errors import UserError
-from trainer.reading.cells import refuse_any
+from trainer.reading.cells import blanks_as_null, refuse_any
 
 DATE_ORDERS = "dmy", "mdy", "ymd"
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-BLANKS = ["na", "n/a", "nan", "nat", "null", "none", "-", "\\n"]
 EXCEL_DAYS, EXCEL_EPOCH = (20_000, 80_000), 25_569
 
 _YEAR = r"(?<y>\d{4}|\d\d)\b"
@@ -29,7 +28,7 @@ def read_times(cells: pl.DataFrame, order: str | None) -> pl.Series:
     """The `time` column in seconds, 0 where it is blank."""
     if order not in (None, *DATE_ORDERS):
         raise UserError(f"--date-order must be one of {', '.join(DATE_ORDERS)}.")
-    text = cells["time"].str.to_lowercase().replace(BLANKS, None)
+    text = blanks_as_null(cells["time"])
     distinct = text.drop_nulls().unique(maintain_order=True)
     if distinct.is_empty():
         return pl.zeros(len(text), eager=True)
