@@ -83,7 +83,7 @@ def default_reach(model: Model, item: Evidence) -> int:
     trained = 0 if item.row is None else int(model.degrees[item.row])
     present = 0 if item.row is None else int(model.reaches[item.row])
     if item.young:
-        owed = fair_share(model) * (1 + (trained + fresh) / 2) ** 0.5
+        owed = fair_share(model) * (1 + trained + fresh) ** 0.4
         return max(present, ceil(min(owed, len(model.user_vectors) / 2)))
     return ceil(present + max(present, fair_share(model)) * fresh / (trained + fresh))
 

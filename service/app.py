@@ -74,7 +74,7 @@ def _favour_reads() -> None:
             ThreadPoolExecutor(initializer=os.nice, initargs=(10,))
         )
     gc.freeze()  # the libraries' objects would make each full collection a long pause
-    gc.set_threshold(5000, 20, 100)
+    gc.set_threshold(5000)
 
 
 async def _keep_up(live: Live) -> None:
