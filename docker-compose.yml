@@ -26,7 +26,7 @@ x-trainer: &trainer
 services:
   first-model:
     <<: *trainer
-    command: [train, --once]
+    command: [train, --first]
 
   api:
     build: {context: ., dockerfile: docker/Dockerfile, target: api}

@@ -25,6 +25,7 @@ from tests.harness import (
     write_csv,
 )
 from tests.test_durability import Load
+from ucc.schedule import train_if_new
 
 
 def models(home):
@@ -160,8 +161,8 @@ def test_a_week(sample, tmp_path):
     def lists(http):
         return [http.get(f"/recommend/customer-{number}").json() for number in range(0, 1500, 10)]
 
-    ucc(*schedule, "--once")
-    ucc(*schedule, "--once")
+    ucc(*schedule, "--first")
+    train_if_new(Home(home), exports, None, QUICK)
     assert len(models(home)) == 1  # there was nothing new
     with serve(home, "--workers=2") as server, Load().on(server, writes=False) as load:
         monday = live()

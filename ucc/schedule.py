@@ -20,11 +20,11 @@ def run_schedule(
     home: Home, export: Path | None, items: Path | None, every: float, train_options: list[str]
 ) -> None:
     while True:
-        time.sleep(every)
         try:
             train_if_new(home, export, items, train_options)
         except (UserError, OSError) as error:
             err.print(f"Error: {error}")
+        time.sleep(every)
 
 
 def train_if_new(

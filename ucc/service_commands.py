@@ -58,9 +58,8 @@ def schedule(
     ] = None,
     items: ItemsFile = None,
     every: Annotated[str, Option(envvar="UCC_RETRAIN_EVERY", help="Such as 30m, 6h or 1d.")] = "6h",
-    once: Annotated[
-        bool,
-        Option("--once", help="Check now and stop. Fails only if there is no model afterwards."),
+    first: Annotated[
+        bool, Option("--first", help="Only train if there is no model, and then stop.")
     ] = False,
     home: HomeDir = DEFAULT_HOME,
 ) -> None:
@@ -70,9 +69,10 @@ def schedule(
     from service.state import require_release
     from ucc.schedule import run_schedule, train_if_new
 
-    if once:
-        train_if_new(Home(home), source, items, context.args)
+    if first:
         with Log(Home(home)) as log:
+            if not log.release():
+                train_if_new(Home(home), source, items, context.args)
             require_release(Home(home), log)
     elif 1 <= seconds(every) <= seconds("52w"):
         run_schedule(Home(home), source, items, seconds(every), context.args)
