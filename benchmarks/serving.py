@@ -123,17 +123,23 @@ def time_writes(ours, users, items, rng):
         f"{statistics.median(singles) * 1000:.0f} ms, {max(singles) * 1000:.0f} ms",
     )
     row("Refresh 1,000 items", f"{timed(refresh, new_items(1000)):.2f} s")
-    settle(ours)
-    _, quiet = wrk(ours, plain)
-    body = new_items(1000)
-    with ThreadPoolExecutor(1) as pool:
-        reads = pool.submit(wrk, ours, plain, 2)
-        time.sleep(0.1)
-        seconds = timed(refresh, body)
-    row("The same under full read load", f"{seconds:.2f} s")
-    row("Read p99: before, and over those 2 s", f"{quiet:.1f} ms, {reads.result()[1]:.1f} ms")
 
-    refresh(new_items(8000))
+    def under_load():
+        settle(ours)
+        body, (_, before) = new_items(1000), wrk(ours, plain, 2)
+        with ThreadPoolExecutor(1) as pool:
+            reads = pool.submit(wrk, ours, plain, 2)
+            time.sleep(0.1)
+            seconds = timed(refresh, body)
+        return seconds, before, reads.result()[1]
+
+    seconds, before, during = map(
+        statistics.median, zip(*(under_load() for _ in range(3)), strict=True)
+    )
+    row("The same under full read load, median of 3", f"{seconds:.2f} s")
+    row("Read p99 just before that, and during it", f"{before:.1f} ms, {during:.1f} ms")
+
+    refresh(new_items(6000))
     settle(ours)
     rate, p99 = wrk(ours, plain)
     row("Plain reads with 10,000 refreshed items", f"{rate:,.0f} /s, p99 {p99:.1f} ms")

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
@@ -14,7 +14,6 @@ WAIT_SECONDS = 3
 
 class Cursor(Protocol):
     def execute(self, sql: str, values: Sequence[Any] = ..., /) -> Any: ...
-    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Any: ...
     def close(self) -> None: ...
 
 

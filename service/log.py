@@ -3,6 +3,7 @@
 import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, Self
 
 from model.errors import UserError
@@ -23,10 +24,11 @@ SCHEMA = [
         value TEXT NOT NULL, UNIQUE (kind, subject, item, detail))""",
 ]
 # Events and placements can arrive out of order, and then the later time stands.
-UPSERT = f"""INSERT INTO ucc_log ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)
+UPSERT = f"""INSERT INTO ucc_log ({COLUMNS}) VALUES {{rows}}
     ON CONFLICT (kind, subject, item, detail) DO UPDATE
     SET time = excluded.time, value = excluded.value, position = excluded.position
     WHERE excluded.time >= ucc_log.time OR excluded.kind NOT IN ('{EVENT}', '{PLACEMENT}')"""
+ROWS_PER_STATEMENT = 250
 STANDING_KINDS = ", ".join(f"'{kind}'" for kind in records.KINDS if kind != EVENT)
 
 
@@ -75,10 +77,14 @@ class Writer(Reader):
         """Returns how many were taken: an event from before its user's erasure is not."""
         erased_at = self._erasures({change.subject for change in changes if change.kind == EVENT})
         kept = [c for c in changes if c.kind != EVENT or c.time > erased_at.get(c.subject, -1)]
+        # PostgreSQL refuses a key twice in one statement.
+        latest: dict[tuple[str, ...], Record] = {}
+        for change in kept:
+            if change.kind != EVENT or change.time >= latest.get(change[:4], change).time:
+                latest[change[:4]] = change
         head = self.head()
-        self._insert(
-            ((*change[:-1], at) for at, change in enumerate(kept, head + 1)), head + len(kept)
-        )
+        numbered = [(*change[:-1], at) for at, change in enumerate(latest.values(), head + 1)]
+        self._insert(numbered, head + len(numbered))
         return len(kept)
 
     def erase(self, user_id: str) -> int:
@@ -94,18 +100,22 @@ class Writer(Reader):
     def replace_all(self, changes: Iterable[Record], head: int) -> None:
         """For a restore. Positions are kept, because bundles refer to them."""
         self._run("DELETE FROM ucc_log")
-        self._insert(changes, head)
+        self._insert(list(changes), head)
 
-    def _insert(self, rows: Iterable[Sequence[Any]], head: int) -> None:
-        self._cursor.executemany(UPSERT.replace("?", self._mark), rows)
+    def _insert(self, rows: Sequence[Sequence[Any]], head: int) -> None:
+        # Many rows to a statement: each statement must win the interpreter back from other threads.
+        for first in range(0, len(rows), ROWS_PER_STATEMENT):
+            some = rows[first : first + ROWS_PER_STATEMENT]
+            marks = ", ".join(["(?, ?, ?, ?, ?, ?, ?)"] * len(some))
+            self._run(UPSERT.format(rows=marks), *chain.from_iterable(some))
         self._run("UPDATE ucc_head SET position = ?", head)
         self.last_position = head
 
     def _erasures(self, user_ids: set[str]) -> dict[str, float]:
         ids = {erasure_digest(user_id): user_id for user_id in user_ids}
         digests, found = list(ids), []
-        for first in range(0, len(digests), 500):
-            some = digests[first : first + 500]
+        for first in range(0, len(digests), ROWS_PER_STATEMENT):
+            some = digests[first : first + ROWS_PER_STATEMENT]
             found += self._select(
                 f"kind = ? AND subject IN ({', '.join('?' * len(some))})", ERASURE, *some
             )

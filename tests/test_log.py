@@ -24,8 +24,8 @@ def stored(log, after=0):
 
 
 def test_only_the_latest_record_of_a_key_is_kept(log):
-    for time in (5, 9, 7):
-        log.append([records.event("ana?", "tea%s", "view", time)])
+    for times in ([5], [6, 9, 8], [7]):
+        log.append([records.event("ana?", "tea%s", "view", time) for time in times])
     log.append(
         [records.item_field("tea", "hidden", True), records.item_field("tea", "hidden", False)]
     )
