@@ -9,8 +9,8 @@ demo: install
 install: .venv/.train
 
 test: .venv/.test
-	$(BIN)/pytest -q tests/torch_side
-	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
+	GOMP_SPINCOUNT=3000 $(BIN)/pytest -q tests/torch_side
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check

@@ -10,6 +10,11 @@ from model.errors import UserError
 from service.home import Home
 
 WAIT_SECONDS = 3
+PRAGMAS = [
+    *("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"),
+    # Each event dirties a page of the index, so by default every batch would spill and checkpoint.
+    *("cache_size=-8000", "wal_autocheckpoint=16000", f"journal_size_limit={2**26}"),
+]
 
 
 class Cursor(Protocol):
@@ -47,7 +52,7 @@ class SQLite:
         connection = sqlite3.connect(
             path, WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
+        for pragma in PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 

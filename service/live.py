@@ -37,6 +37,7 @@ class Live:
         self.home, self.log = home, log
         self._caught_up = log.announced()
         self.state = _warmed(load_state(log, *live_bundles(home, log)))
+        self.writes_under_way = 0
         self._reading = asyncio.Lock()
         self._swap: asyncio.Task[None] | None = None
         self._swap_began = 0.0
@@ -61,9 +62,13 @@ class Live:
             with self.log.writing(scrub, announce=False) as writer:
                 return work(writer), writer.last_position
 
-        result, position = await asyncio.to_thread(commit)
-        await self.catch_up(position)
-        await asyncio.to_thread(self.log.announce, position)
+        self.writes_under_way += 1
+        try:
+            result, position = await asyncio.to_thread(commit)
+            await self.catch_up(position)
+            await asyncio.to_thread(self.log.announce, position)
+        finally:
+            self.writes_under_way -= 1
         return result
 
     async def catch_up(self, position: int | None = None) -> None:

@@ -76,6 +76,8 @@ async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
             plans = await _plan_all(state, dict.fromkeys(take_waiting(state), NO_NEWS))
             await _store(live, state, plans, as_of)
             await asyncio.sleep(0)
+            if live.writes_under_way:
+                return  # a shop is waiting for those
 
 
 async def _plan_all(state: State, news: Mapping[str, News]) -> list[Plan]:
