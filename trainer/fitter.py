@@ -19,8 +19,6 @@ ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(2**32),
     # Its small caches split the freed buffers, and the heap then grows step by step.
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
-    # Threads that spin for long make training many times slower beside a busy service.
-    "GOMP_SPINCOUNT": "3000",
 }
 
 

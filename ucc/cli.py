@@ -1,6 +1,7 @@
 """The `ucc` command."""
 
 import io
+import os
 import sys
 
 from typer import Typer
@@ -22,6 +23,8 @@ app.add_typer(service_commands.app)
 
 
 def main() -> None:
+    # torch's and FAISS's threads spin while they wait, which is ruinous beside a busy service.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal must not stop a run
     try:
