@@ -30,9 +30,9 @@ def run(*command, **options):
 def compose(*files, **variables):
     options = [part for name in ("docker-compose.yml", *files) for part in ("-f", name)]
     clean = {name: value for name, value in os.environ.items() if not name.startswith("UCC_")}
-    return yaml.safe_load(
-        run("docker-compose", "--env-file=/dev/null", *options, "config", env=clean | variables)
-    )["services"]
+    return yaml.safe_load(run("docker-compose", *options, "config", env=clean | variables))[
+        "services"
+    ]
 
 
 def build(work, services):
