@@ -26,4 +26,4 @@ lint: .venv/.test .venv/.lint
 
 # Needs root, and Debian's buildah, debootstrap and docker-compose.
 containers: .venv/.test
-	$(BIN)/python -m docker.check
+	$(BIN)/python -m tests.containers
