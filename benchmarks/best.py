@@ -25,7 +25,7 @@ from benchmarks.common import (
 )
 from model.arrays import user_degrees
 from model.index import Index
-from model.taste import lean_to_recent
+from model.taste import lean_to_crowd, lean_to_recent
 
 
 def ranked(model, fitted, boost, train, test, in_order=True):
@@ -33,6 +33,7 @@ def ranked(model, fitted, boost, train, test, in_order=True):
     settings = model.data.manifest.settings
     half_life = settings["half_life"] * in_order
     users = lean_to_recent(fitted.users, fitted.items, model.liked, settings["recency"], half_life)
+    users = lean_to_crowd(users, model.liked, settings["crowd"])
     items = boost_cold(fitted.items, train, boost)
     scorer = replace(model.scorer, index=Index(items), half_life=half_life)
     tested = np.flatnonzero(user_degrees(test))

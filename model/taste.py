@@ -1,4 +1,4 @@
-"""How a user's latest items move their vector, in training and between trainings."""
+"""What moves a user's vector from the trained one: their latest items, and the crowd."""
 
 import numpy as np
 
@@ -19,6 +19,14 @@ def lean_to_recent(
     ages = liked.offsets[owners + 1] - 1 - np.arange(len(owners))
     recent = liked.edges(len(items), weights=0.5 ** (ages / half_life))
     return unit(unit(users) + recency * unit(recent @ unit(items)))
+
+
+def lean_to_crowd(users: Floats, liked: Lists, crowd: float) -> Floats:
+    """Unit user vectors, turned towards the average user: the fewer their items, the further."""
+    if not crowd:
+        return users
+    weights = (crowd / np.diff(liked.offsets)).astype(np.float32)
+    return unit(users + weights[:, None] * unit(users.mean(axis=0)))
 
 
 def fold_in(trained: Floats | None, trained_events: int, fresh_items: Floats) -> Floats:

@@ -14,7 +14,7 @@ from model.history import DISLIKE, History, merge
 from model.neighbours import RIDGE, find_neighbours, regress_neighbours
 from model.placement import lengths_for_reach
 from model.popularity import is_cold, popularity_groups
-from model.taste import lean_to_recent
+from model.taste import lean_to_crowd, lean_to_recent
 from model.text import TextIndex
 from trainer.metrics import score_lists
 from trainer.split import split
@@ -112,6 +112,11 @@ def test_recency_halves_the_weight_of_each_older_item():
     leaned = lean_to_recent(USERS[:1], ITEMS, Lists(np.array([0, 2]), np.array([7, 3])), 0.5, 1)
     expected = unit(unit(USERS[0]) + 0.5 * unit(unit(ITEMS[7]) / 2 + unit(ITEMS[3])))
     assert np.allclose(leaned[0], expected)
+
+
+def test_a_user_with_fewer_items_leans_further_to_the_crowd():
+    leaned = lean_to_crowd(np.eye(2), Lists(np.array([0, 1, 5]), np.arange(5)), crowd=2)
+    assert np.allclose(leaned, unit(np.eye(2) + np.array([[2 / 1], [2 / 4]]) * 0.5**0.5))
 
 
 def test_text_finds_plurals_other_scripts_and_categories():

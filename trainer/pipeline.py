@@ -11,7 +11,7 @@ from model.candidates import Scorer
 from model.generation import generate, mean_scores, tapered_budgets
 from model.index import Index
 from model.neighbours import Neighbours, find_neighbours, regress_neighbours
-from model.taste import lean_to_recent
+from model.taste import lean_to_crowd, lean_to_recent
 from trainer.fitter import Fitter
 from trainer.job import Fitted, Job
 from trainer.settings import Settings
@@ -69,6 +69,7 @@ class Pipeline:
         users = lean_to_recent(
             fitted.users, fitted.items, self.liked, settings.recency, settings.half_life
         )
+        users = lean_to_crowd(users, self.liked, settings.crowd)
         if settings.neighbour_weight:
             cosine = settings.neighbour_kind == "cosine"
             neighbours = (self.neighbours if cosine else self.regressed_neighbours).nearest(

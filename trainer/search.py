@@ -21,13 +21,16 @@ FOR_SMALL = {
     **_REGRESSED,
 }
 FOR_SPARSE = {"neighbour_weight": 0.25}
-STARTS: list[Changes] = [FOR_DENSE, FOR_SMALL, FOR_SPARSE]
+# With a few items a user, little but popularity can be learnt.
+FOR_THIN = FOR_DENSE | {"dim": 32, "ridge": 30.0, "neighbour_weight": 0.0, "crowd": 10.0}
+STARTS: list[Changes] = [FOR_DENSE, FOR_SMALL, FOR_SPARSE, FOR_THIN]
 RANKING_STARTS: list[Changes] = [
     {"neighbour_weight": 0.5, "neighbour_kind": kind} for kind in ("cosine", "regression")
 ]
 RANKING_KNOBS: dict[str, list[float]] = {
     "neighbour_weight": [0.0, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0],
     "recency": [0.0, 0.15, 0.3, 0.6, 1.0, 2.0],
+    "crowd": [0.0, 3.0, 10.0, 30.0, 100.0],
     "half_life": [1.0, 2.0, 5.0, 12.0, 40.0, 0.0],
     "neighbours": [10, 20, 50, 100],
 }
@@ -69,16 +72,16 @@ def estimated_seconds(settings: Settings, edges: Sparse) -> float:
     return 0.3 + settings.steps * (0.002 + settings.dim * per_column * 1e-9)
 
 
-def is_better(new: list[Floats], old: list[Floats]) -> bool:
-    """Whether recall, by held-out part and user, has risen by more than its standard error.
+def is_better(new: list[Floats], old: list[Floats], margin: float) -> bool:
+    """Whether recall, by held-out part and user, has risen by `margin` standard errors.
 
-    Without that margin a search on small data chases noise away from a good start.
+    Without a margin a search on small data chases noise away from a good start.
     """
     changes = [
         (after - before) / max(before.mean(), 1e-9) for after, before in zip(new, old, strict=True)
     ]
     gain = sum(min(each.mean(), LOSS_WEIGHT * each.mean()) for each in changes)
-    return bool(gain > sum(each.var() / len(each) for each in changes) ** 0.5)
+    return bool(gain > margin * sum(each.var() / len(each) for each in changes) ** 0.5)
 
 
 def usual_search_seconds(edges: Sparse) -> float:
@@ -176,7 +179,9 @@ class Search:
             teacher = self.validation.pipeline.teacher(settings, f"Trying {label}")
         recalls = self.validation.recalls(self.validation.candidates(teacher, settings))
         self._note(asdict(settings), recalls)
-        if self._teacher is not None and not is_better(recalls, self._recalls):
+        if self._teacher is not None and not is_better(
+            recalls, self._recalls, 0 if required else 1
+        ):
             return False
         self.settings, self._teacher, self._recalls = settings, teacher, recalls
         return True

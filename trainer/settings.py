@@ -62,6 +62,7 @@ class Settings:
     neighbours: int = _within(100, 1, 100)
     half_life: float = _within(0.0, 0, 10000)
     recency: float = _within(0.0, 0, 100)
+    crowd: float = _within(0.0, 0, 10000)
 
     # The run
     validate: bool = True
