@@ -10,7 +10,8 @@ COPY model /src/model
 COPY trainer /src/trainer
 COPY service /src/service
 COPY ucc /src/ucc
-RUN /opt/ucc/bin/pip install --constraint /src/constraints.txt '/src[postgres]'
+RUN /opt/ucc/bin/pip install --constraint /src/constraints.txt '/src[postgres]' \
+    && find /opt/ucc/lib/*/site-packages/scipy -name tests -type d -prune -exec rm -r {} +
 COPY docker/ucc docker/train /usr/local/bin/
 WORKDIR /home/ucc
 

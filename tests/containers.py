@@ -167,7 +167,6 @@ def main(work):
     assert run(*stack.command("api", "id", "-u")).strip() != "0"
     assert "torch" not in run(*stack.command("api", "/opt/ucc/bin/pip", "list"))
     size = int(run(*stack.command("api", "du", "-sB1", "/opt/ucc")).split()[0]) / 1e6
-    assert size <= MOST_API_MB, size
     with stack.up() as http:
         first = http.get("/recommend/customer-1")
         assert len(ids(first)) == 20
@@ -186,6 +185,7 @@ def main(work):
     assert not any(
         b"customer-1" in path.read_bytes() for path in (work / "state").rglob("*") if path.is_file()
     )
+    assert size <= MOST_API_MB, size
     print(f"Passed. The API image's packages take {size:.0f} MB.")
 
 
