@@ -175,6 +175,9 @@ def main(work):
             lambda: http.get("/readyz").json()["model"] != first.json()["model"], seconds=300
         )
 
+    # Compose would make new containers. These still have the first run's mount point.
+    with suppress(FileNotFoundError):
+        Path(run("buildah", "mount", containers["trainer"][0]).strip(), "input").rmdir()
     own = write_csv(
         work / "orders.csv", "user_id,item_id", [(f"u{n % 9}", f"own-{n % 40}") for n in range(100)]
     )
