@@ -31,14 +31,13 @@ _valid_id = TypeAdapter[str](Id).validator.validate_python
 class Gateway:
     def __init__(self, app: FastAPI) -> None:
         self.app = app
-        self._worker: Context | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
         began = time.perf_counter()
-        worker = self._worker = self._worker or self.app.state.context
+        worker: Context = self.app.state.context
         route = None
         if scope["method"] == "GET":
             route = await _answer_list(worker, scope, send)

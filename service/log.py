@@ -9,7 +9,7 @@ from typing import Any, Self
 from model.errors import UserError
 from model.ids import erasure_digest
 from service import records
-from service.databases import Cursor, Database, database_of
+from service.databases import Cursor, database_of
 from service.home import Home
 from service.records import ERASURE, EVENT, PLACEMENT, RELEASE, SETTING, Record, Release
 
@@ -125,8 +125,8 @@ class Writer(Reader):
 class Log:
     """Safe to share between threads. Each use takes a connection from a pool."""
 
-    def __init__(self, home: Home, database: Database | None = None) -> None:
-        self._database = database or database_of(home)
+    def __init__(self, home: Home) -> None:
+        self._database = database_of(home)
         self._home = home
         self._idle: list[Any] = []
         with home.lock("open"):
