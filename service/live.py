@@ -58,14 +58,18 @@ class Live:
     async def transact(self, work: Callable[[Writer], int], scrub: bool = False) -> int:
         """Announces the write once this worker has applied it, so no read here waits for it."""
 
-        def commit() -> tuple[int, int]:
+        def commit() -> tuple[int, list[Record], int]:
+            # Read back in the same transaction, as the store may be gone just after it.
             with self.log.writing(scrub, announce=False) as writer:
-                return work(writer), writer.last_position
+                return work(writer), writer.after(self.state.position), writer.last_position
 
         self.writes_under_way += 1
         try:
-            result, position = await asyncio.to_thread(commit)
-            await self.catch_up(position)
+            result, changes, position = await asyncio.to_thread(commit)
+            async with self._reading:
+                await _apply(self.state, changes)
+                self._caught_up = max(self._caught_up, position)
+                self._swap_if_due()
             await asyncio.to_thread(self.log.announce, position)
         finally:
             self.writes_under_way -= 1
@@ -81,20 +85,21 @@ class Live:
                 except LogUnavailableError as error:
                     logger.warning("Serving without the latest changes. %s", error)
                 self._caught_up = max(self._caught_up, reached)
-            wanted = self.state.release.model, self.state.release.data
-            due = wanted != self._failed or time.monotonic() > self._swap_began + SWAP_RETRY
-            if wanted != self.state.bundles and due and not self._swap:
-                self._swap_began = time.monotonic()
-                self._swap = asyncio.create_task(self._swap_bundles())
+            self._swap_if_due()
 
     async def _follow(self, state: State) -> None:
         def read() -> list[Record]:
             with self.log.reading() as reader:
                 return reader.after(state.position)
 
-        changes = await asyncio.to_thread(read)
-        async for first in in_turns(range(0, len(changes), 16)):
-            state.apply(changes[first : first + 16])
+        await _apply(state, await asyncio.to_thread(read))
+
+    def _swap_if_due(self) -> None:
+        wanted = self.state.release.model, self.state.release.data
+        due = wanted != self._failed or time.monotonic() > self._swap_began + SWAP_RETRY
+        if wanted != self.state.bundles and due and not self._swap:
+            self._swap_began = time.monotonic()
+            self._swap = asyncio.create_task(self._swap_bundles())
 
     async def _swap_bundles(self) -> None:
         release = self.state.release
@@ -111,6 +116,12 @@ class Live:
             logger.error("Still serving %s. %s", self.state.model.version, error)
         finally:
             self._swap = None
+
+
+async def _apply(state: State, changes: list[Record]) -> None:
+    new = [change for change in changes if change.position > state.position]
+    async for first in in_turns(range(0, len(new), 16)):
+        state.apply(new[first : first + 16])
 
 
 def _warmed(state: State) -> State:

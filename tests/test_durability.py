@@ -13,7 +13,7 @@ import psutil
 
 from service import releases
 from service.home import Home
-from service.log import Log
+from service.log import Log, LogUnavailableError
 from service.state import current_state
 from tests.harness import QUICK, eventually, ids, post_events, refresh, serve, ucc
 
@@ -159,3 +159,12 @@ def test_two_replicas_outlive_a_kill_and_a_database_restart(
             load.wait_for_writes(30)
     assert not [failure for failure in load.failed if failure[:2] == (other, "_read")]
     load.assert_nothing_is_lost(there)
+
+
+def test_a_write_shows_although_the_store_goes_away_right_after_it(http, monkeypatch):
+    def away(_):
+        raise LogUnavailableError("away")
+
+    monkeypatch.setattr(Log, "reading", away)
+    assert refresh(http, "novelty", user_ids=["customer-1"])["status"] == "placed"
+    assert "novelty" in ids(http.get("/recommend/stranger?k=1000"))
