@@ -45,7 +45,7 @@ def item_degrees(edges: Sparse) -> Rows:
 
 def unit(vectors: Floats) -> Floats:
     """Each vector at length one; a zero vector stays zero."""
-    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths: Floats = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return vectors / np.maximum(lengths, 1e-12)
 
 

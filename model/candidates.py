@@ -10,6 +10,8 @@ from model.neighbours import Neighbours
 
 POOL = 100
 LIST_LENGTH = 20
+KNOWN = POOL + 1
+_PLACES = np.arange(1, KNOWN, dtype=np.uint8)
 
 
 @dataclass(frozen=True)
@@ -55,15 +57,19 @@ class Scorer:
         return found
 
     def _rerank(self, rows: Rows, scores: Floats, known: Rows, liked: Rows) -> tuple[Rows, Floats]:
-        is_new = np.ones(len(self.index.vectors) + 1, bool)
-        is_new.put(known, False, mode="clip")  # known items with no vector land on the spare cell
-        kept = is_new[rows]
-        rows, scores = rows[kept][:POOL], scores[kept][:POOL]
+        # A byte for each item: KNOWN, its place in the pool, or 0. Known items with no vector
+        # land on the spare last one.
+        places = np.zeros(len(self.index.vectors) + 1, np.uint8)
+        places.put(known, KNOWN, mode="clip")
+        kept = (places.take(rows) == 0).nonzero()[0][:POOL]
+        rows, scores = rows.take(kept), scores.take(kept)
         if not (self.neighbour_weight and len(rows)):
             return rows, scores
+        places[rows] = _PLACES[: len(rows)]
+        voted, votes = self.neighbours.votes(liked, self.half_life)
         # The bonus is never negative, so no item outside the pool can outrank one inside it.
-        bonus = self.neighbours.scores(liked, self.half_life)[rows]
+        bonus = np.bincount(places.take(voted), votes, KNOWN)[1 : len(rows) + 1]
         scale = self.neighbour_weight * abs(float(scores[0])) / max(float(bonus.max()), 1e-12)
         scores = (scores + scale * bonus).astype(np.float32)
-        order = np.argsort(-scores, kind="stable")
-        return rows[order], scores[order]
+        order = (-scores).argsort(kind="stable")
+        return rows.take(order), scores.take(order)

@@ -84,10 +84,10 @@ class Index:
 def _rescored(codes: Any, vectors: Floats, queries: Floats, k: int) -> tuple[Rows, Floats]:
     _, rows = codes.search(queries, k + SPARE_HITS)
     scores = _scores(vectors, queries, rows)
-    best = np.arange(len(rows))[:, None], np.argsort(-scores, axis=1)[:, :k]
-    rows, scores = rows[best], scores[best]
-    short = rows[:, -1] < 0  # FAISS pads with -1 where the probed lists hold too few
-    if short.any():
+    best = (-scores).argsort(axis=1)[:, :k] + np.arange(0, rows.size, rows.shape[1])[:, None]
+    rows, scores = rows.take(best), scores.take(best)
+    short = (rows[:, -1] < 0).nonzero()[0]  # FAISS pads with -1 where the lists hold too few
+    if len(short):
         scores[short], rows[short] = faiss.knn(
             queries[short], vectors, k, faiss.METRIC_INNER_PRODUCT
         )

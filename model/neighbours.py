@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from os import cpu_count
 
 import numpy as np
@@ -24,20 +25,18 @@ class Neighbours:
     def nearest(self, count: int) -> "Neighbours":
         return Neighbours(self.rows[:, :count].copy(), self.weights[:, :count].copy())
 
-    def votes(self, liked: Rows, half_life: float) -> Floats:
-        """(liked, count) weights. `liked` is oldest first; a half-life of 0 weighs all alike."""
-        weights = self.weights[liked]
+    def votes(self, liked: Rows, half_life: float) -> tuple[Rows, Floats]:
+        """The neighbours of a user's items, oldest first, and the weight of each one's vote."""
+        weights = self.weights.take(liked, axis=0)
         if half_life:
-            ages = np.arange(len(liked), dtype=np.float32)[::-1, None]
-            return weights * (0.5 ** (ages / half_life) + OLD_WEIGHT)
-        return weights
+            weights *= _by_age(len(liked), half_life)
+        return self.rows.take(liked, axis=0).ravel(), weights.ravel()
 
-    def scores(self, liked: Rows, half_life: float) -> Floats:
-        """Every item's score for a user who liked these."""
-        votes = self.votes(liked, half_life)
-        return np.bincount(self.rows[liked].ravel(), votes.ravel(), len(self.rows)).astype(
-            np.float64, copy=False
-        )
+
+@lru_cache(1024)
+def _by_age(count: int, half_life: float) -> Floats:
+    ages = np.arange(count, dtype=np.float32)[::-1, None]
+    return 0.5 ** (ages / half_life) + OLD_WEIGHT
 
 
 def find_neighbours(edges: Sparse, count: int) -> Neighbours:

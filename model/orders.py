@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from model.arrays import Floats, Mask, Rows, unit
+from model.arrays import Floats, Mask, Rows
 from model.candidates import POOL
 from model.saved import Model
 
@@ -48,6 +48,7 @@ class Likeness:
 
     model: Model
     direction: Floats
+    placed_lengths: Floats
     source: str = "similar"
 
     def best(self) -> tuple[Rows, Floats]:
@@ -58,7 +59,8 @@ class Likeness:
         return self.model.directions.search_among(self.direction, k, allowed)
 
     def score(self, rows: Rows, vectors: Floats) -> Floats:
-        return unit(vectors) @ self.direction
+        scores: Floats = vectors.dot(self.direction) / self.placed_lengths.take(rows)
+        return scores
 
 
 @dataclass(slots=True)

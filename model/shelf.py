@@ -21,6 +21,8 @@ class Shelf:
         """Shown, and with its trained vector and not a placed one."""
         self.young: set[int] = set()
         """The placed items that the cap on new items applies to."""
+        self.lengths: Floats = np.zeros(0, np.float32)
+        """By item row, the length of its placed vector."""
         self._slots: dict[int, int] = {}
         self._rows: Rows = np.zeros(0, np.int64)
         self._vectors = np.zeros((0, model.item_vectors.shape[1]), np.float32)
@@ -61,6 +63,8 @@ class Shelf:
                 _with_room(self._vectors, slot),
             )
             self._rows[slot], self._vectors[slot] = row, vector
+            self.lengths = _with_room(self.lengths, row)
+            self.lengths[row] = np.linalg.norm(vector)
             if young:
                 self.young.add(row)
         elif row in self._slots:

@@ -39,13 +39,11 @@ def recommend(
 ) -> list[Entry]:
     users, shelf = state.users, state.shelf
     row = users.trained_row(user_id) if user_id else None
-    if user_id and row is not None and not basket and users.is_as_trained(user_id):
-        known = users.known_in_training(row)
-        return _entries(
-            state, _trained_taste(state, row), filters, set(known), known * filters.include_seen
-        )
+    settled, deeds = users.past(user_id, row) if user_id else ([], [])
+    if row is not None and settled and not deeds and not basket:
+        known = settled * filters.include_seen
+        return _entries(state, _trained_taste(state, row), filters, set(settled), known)
 
-    deeds = users.deeds(user_id) if user_id else []
     chosen = list(dict.fromkeys(shelf.items.find(basket)))
     trained = [] if row is None else state.model.liked[row].tolist()
     learnt = {*trained, *chosen}
@@ -53,13 +51,14 @@ def recommend(
     fresh = [item for item in fresh if shelf.has_vector(item)]
     order: Order
     if fresh:
-        known = [deed.item for deed in deeds] + chosen
+        known = settled + [deed.item for deed in deeds] + chosen
         order = _moved_taste(state, row, trained, fresh, known)
     elif row is not None:
         order, known = _trained_taste(state, row), users.known_in_training(row)
     else:
         order, known = Popularity(state.model), []
-    return _entries(state, order, filters, users.seen(deeds, time.time()).union(chosen), known)
+    seen = users.seen(deeds, time.time()).union(settled, chosen)
+    return _entries(state, order, filters, seen, known)
 
 
 def similar(state: State, item_id: str, filters: Filters = NO_FILTERS) -> list[Entry] | None:
@@ -68,7 +67,7 @@ def similar(state: State, item_id: str, filters: Filters = NO_FILTERS) -> list[E
         return None
     order: Order = Popularity(state.model)
     if state.shelf.has_vector(row):
-        order = Likeness(state.model, unit(state.shelf.vector(row)))
+        order = Likeness(state.model, unit(state.shelf.vector(row)), state.shelf.lengths)
     return _entries(state, order, Filters(filters.k, filters.exclude, filters.category), {row}, [])
 
 

@@ -62,9 +62,11 @@ class Users:
         row = self._row(self._model.data, user_id)
         return row if row is not None and row < len(self._model.user_vectors) else None
 
-    def is_as_trained(self, user_id: str) -> bool:
-        """True if a trained user has seen just what training left out of their candidates."""
-        return self._history_as_trained and user_id not in self._events
+    def past(self, user_id: str, row: int | None) -> tuple[list[int], list[Deed]]:
+        """Items that training knew and that stay seen for good, and every other deed."""
+        if row is not None and self._history_as_trained:
+            return self.known_in_training(row), self._later_deeds(user_id)
+        return [], self.deeds(user_id)
 
     def known_in_training(self, row: int) -> list[int]:
         history = self._model.data.history
@@ -80,8 +82,7 @@ class Users:
             types = [history.types[type_] for type_ in history.type[span].tolist()]
             items = self._shelf_rows[history.item[span]].tolist()
             found += map(Deed, items, types, history.last[span].tolist())
-        later = [Deed(*key, time) for key, time in self._events.get(user_id, {}).items()]
-        return found + sorted(later, key=lambda deed: (deed.time, self._shelf.items.ids[deed.item]))
+        return found + self._later_deeds(user_id)
 
     def seen(self, deeds: list[Deed], now: float) -> set[int]:
         return {item for item, type_, time in deeds if time + self.rules[type_] > now}
@@ -101,6 +102,12 @@ class Users:
             return trained
         rows = [row for row in liked_rows(self.deeds(user_id)) if row < self._shelf.trained]
         return fold_in(None, 0, self._model.item_vectors[rows]) if rows else None
+
+    def _later_deeds(self, user_id: str) -> list[Deed]:
+        if user_id not in self._events:
+            return []
+        later = [Deed(*key, time) for key, time in self._events[user_id].items()]
+        return sorted(later, key=lambda deed: (deed.time, self._shelf.items.ids[deed.item]))
 
     def _row(self, data: Data, user_id: str) -> int | None:
         """None too if the user was erased after that bundle was made."""

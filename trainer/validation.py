@@ -66,9 +66,11 @@ class Validation:
         neighbours = self.pipeline.neighbours.nearest(count)
 
         def best(liked: Rows) -> Rows:
-            scores = neighbours.scores(liked, half_life=0)
-            voted = (scores > 0).nonzero()[0]
-            return voted[np.argsort(-scores[voted])[: POOL + len(liked)]]
+            rows, votes = neighbours.votes(liked, half_life=0)
+            voted, places = np.unique(rows, return_inverse=True)
+            scores = np.bincount(places, votes)
+            best = np.argsort(-scores)[: POOL + len(liked)]
+            return voted[best[scores[best] > 0]]
 
         return self._unseen(best)
 
