@@ -13,7 +13,7 @@ from model.generation import generate, mean_scores, tapered_budgets
 from model.history import DISLIKE, History, merge
 from model.neighbours import RIDGE, find_neighbours, regress_neighbours
 from model.placement import lengths_for_reach
-from model.popularity import is_cold, popularity_groups
+from model.popularity import is_cold, popularity_groups, with_length_power
 from model.taste import lean_to_crowd, lean_to_recent
 from model.text import TextIndex
 from trainer.metrics import score_lists
@@ -65,6 +65,11 @@ def test_groups_hold_equal_numbers_of_interactions():
     degrees = np.array([10] * 9 + [1] * 10)
     assert np.bincount(popularity_groups(degrees), degrees).tolist() == [10] * 10
     assert degrees[is_cold(degrees)].sum() == 20
+
+
+def test_a_length_power_keeps_directions():
+    items = np.array([[0, 4], [9, 0], [0, 0]], np.float32)
+    assert np.allclose(with_length_power(items, 0.5), [[0, 2], [3, 0], [0, 0]])
 
 
 def test_eq5_masks_edges():

@@ -11,6 +11,7 @@ from model.candidates import Scorer
 from model.generation import generate, mean_scores, tapered_budgets
 from model.index import Index
 from model.neighbours import Neighbours, find_neighbours, regress_neighbours
+from model.popularity import with_length_power
 from model.taste import lean_to_crowd, lean_to_recent
 from trainer.fitter import Fitter
 from trainer.job import Fitted, Job
@@ -78,5 +79,7 @@ class Pipeline:
         else:
             shape = self.items, 0
             neighbours = Neighbours(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
-        index = Index.for_batch(fitted.items, users[:queries])
+        index = Index.for_batch(
+            with_length_power(fitted.items, settings.length_power), users[:queries]
+        )
         return users, Scorer(index, neighbours, settings.neighbour_weight, settings.half_life)

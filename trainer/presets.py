@@ -14,6 +14,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "batch": 196_608,
         "mu": 0.3,
         "tau": 0.15,
+        "block": 1024,
         "steps": 110,
         "rule": "printed",
         "budget": 2.0,

@@ -17,7 +17,7 @@ from trainer.train import Outcome
 SAMPLE_USERS, SAMPLE_LENGTH = 4, 6
 
 
-def build_report(outcome: Outcome, read: Summary | None, seconds: float) -> dict[str, Any]:
+def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float]) -> dict[str, Any]:
     model, index = outcome.model, outcome.model.scorer.index
     groups = popularity_groups(model.degrees)
     generated = np.bincount(groups, np.diff(model.generated.offsets), GROUPS).astype(int)
@@ -25,7 +25,8 @@ def build_report(outcome: Outcome, read: Summary | None, seconds: float) -> dict
         "model": model.version,
         "verdict": verdict(outcome),
         "baseline_wins": _winning_baseline(outcome) is not None,
-        "seconds": round(seconds, 1),
+        "seconds": round(sum(laps.values()), 1),
+        "seconds_by_stage": laps,
         "preset": model.data.manifest.preset,
         "settings": model.data.manifest.settings,
         "read": read and asdict(read),

@@ -12,7 +12,8 @@ from trainer.validation import Validation
 Changes: TypeAlias = Mapping[str, Any]
 
 _REGRESSED = {"neighbour_weight": 0.5, "neighbour_kind": "regression"}
-FOR_DENSE = {"loss": "squared", "mu": 0.0, "ego": 1.0, "dim": 128, "rate": 0.05, **_REGRESSED}
+_SQUARED = {"loss": "squared", "mu": 0.0, "ego": 1.0, "rate": 0.05}
+FOR_DENSE = {**_SQUARED, "dim": 128, "length_power": 0.75, **_REGRESSED}
 FOR_SMALL = {
     "negative_power": 0.25,
     "temperature": 0.15,
@@ -22,7 +23,7 @@ FOR_SMALL = {
 }
 FOR_SPARSE = {"neighbour_weight": 0.25}
 # With a few items a user, little but popularity can be learnt.
-FOR_THIN = FOR_DENSE | {"dim": 32, "ridge": 30.0, "neighbour_weight": 0.0, "crowd": 10.0}
+FOR_THIN = {**_SQUARED, "dim": 32, "ridge": 30.0, "crowd": 10.0}
 STARTS: list[Changes] = [FOR_DENSE, FOR_SMALL, FOR_SPARSE, FOR_THIN]
 RANKING_STARTS: list[Changes] = [
     {"neighbour_weight": 0.5, "neighbour_kind": kind} for kind in ("cosine", "regression")
@@ -32,6 +33,7 @@ RANKING_KNOBS: dict[str, list[float]] = {
     "recency": [0.0, 0.15, 0.3, 0.6, 1.0, 2.0],
     "crowd": [0.0, 3.0, 10.0, 30.0, 100.0],
     "half_life": [1.0, 2.0, 5.0, 12.0, 40.0, 0.0],
+    "length_power": [0.5, 0.75, 1.0, 1.3],
     "neighbours": [10, 20, 50, 100],
 }
 SHARED_KNOBS: dict[str, list[float]] = {
@@ -53,7 +55,7 @@ FITTING_KNOBS: dict[str, dict[str, list[float]]] = {
     "bpr": {"l2": [1e-5, 1e-4, 1e-3, 1e-2]},
 }
 DIMENSIONS: dict[str, list[float]] = {"dim": [32, 64, 256]}
-BUDGETS = [1.0, 2.0, 4.0, 7.0, 10.0]
+BUDGETS = [1.0, 2.0, 4.0, 6.0, 9.0]
 SMALLEST_COLD_GAIN = 0.005
 """As a share of overall recall. For less than this, a larger budget only adds noise."""
 LOSS_WEIGHT = 4

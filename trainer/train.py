@@ -23,6 +23,7 @@ from trainer.presets import PRESETS, SEARCHING
 from trainer.search import FOR_SMALL, Search, usual_search_seconds
 from trainer.settings import Settings
 from trainer.split import split
+from trainer.stopwatch import Stopwatch
 from trainer.validation import Validation, can_validate
 
 
@@ -56,8 +57,9 @@ def train(
     catalogue: Catalogue,
     plan: Plan,
     fitter: Fitter,
-    log_position: int = 0,
-    source: str = "",
+    stopwatch: Stopwatch,
+    log_position: int,
+    source: str,
 ) -> Outcome:
     """`history` comes from `merge`."""
     liked = history.liked()
@@ -83,10 +85,14 @@ def train(
         del validation, search
     elif settings.search_seconds and not can_validate(parts, whole.items):
         settings = settings.but({**FOR_SMALL, **plan.given})
+    stopwatch.lap("validation")
 
     teacher = whole.teacher(settings)
+    stopwatch.lap("teacher")
     generated = whole.generate(teacher, settings)
+    stopwatch.lap("generation")
     student = whole.student(teacher, generated, settings)
+    stopwatch.lap("student")
     user_vectors, scorer = whole.to_serve(student, settings, len(liked))
     fitter.close()  # its memory is better used below
 
@@ -94,7 +100,7 @@ def train(
     known = Lists(np.array(history.offsets), history.item)
     candidates = scorer.candidates_for(user_vectors, known, liked, np.arange(len(liked)))
     if not len(scorer.index.sketch):  # single requests want an approximate index sooner
-        scorer = replace(scorer, index=Index.build(student.items, user_vectors))
+        scorer = replace(scorer, index=Index.build(scorer.index.vectors, user_vectors))
     directions = Index.build(unit(student.items), unit(student.items))
     fitter.progress.advance(task)
 
@@ -125,6 +131,7 @@ def train(
         Lists(generated.indptr, generated.indices),
         TextIndex.build(texts),
     )
+    stopwatch.lap("candidates and indexes")
     return Outcome(model, scores, tested_users, trials, teacher, student)
 
 

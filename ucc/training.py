@@ -1,6 +1,5 @@
 """One training, from files and the log to a published bundle."""
 
-import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from trainer.fitter import Fitter
 from trainer.presets import SEARCHING
 from trainer.reading.files import Export, ReadOptions, read_interactions, read_items
 from trainer.report import build_report, report_files, scores_table
+from trainer.stopwatch import Stopwatch
 from trainer.train import Outcome, Plan, train
 from ucc.gathering import gather_catalogue, gather_history, require_shared_ids
 from ucc.terminal import err, out, progress_bars, show_lines
@@ -37,7 +37,7 @@ class Request:
 
 
 def train_and_publish(home: Home, request: Request) -> Outcome:
-    began = time.perf_counter()
+    stopwatch = Stopwatch()
     with ExitStack() as stack:
         progress = progress_bars()
         fitter = stack.enter_context(Fitter(request.device, progress))  # torch loads while we read
@@ -52,10 +52,11 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         plan = _with_last_settings(request, home, log, history)
 
         err.print(f"Training on {fitter.hardware}.")
+        stopwatch.lap("reading")
         with progress:
-            outcome = train(history, catalogue, plan, fitter, position, source)
+            outcome = train(history, catalogue, plan, fitter, stopwatch, position, source)
         summary, manifest = export.summary if export else None, outcome.model.data.manifest
-        report = build_report(outcome, summary, time.perf_counter() - began)
+        report = build_report(outcome, summary, stopwatch.laps)
         write_bundle(home.models, outcome.model, report_files(report, summary))
         reason = releases.publish(home, log, manifest)
         releases.prune(home, log, request.keep)
