@@ -6,7 +6,6 @@ fields, and every other field is an entry of `values.json`.
 
 import dataclasses
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, get_type_hints
 import numpy as np
 import orjson
 
+from model.durable import move_durably
 from model.errors import UserError
 from model.saved import Manifest, Model
 
@@ -83,22 +83,6 @@ def source_digest(*inputs: Path | None) -> str:
     """Changes whenever an input file does. It reads none of them, however large."""
     found = [path.stat() for path in inputs if path]
     return " ".join(f"{each.st_size}:{each.st_mtime_ns}" for each in found)
-
-
-def move_durably(source: Path, target: Path) -> None:
-    """Rename a file or a flat folder, such that a power cut leaves the old or the new."""
-    for path in [*source.glob("*"), source]:
-        _sync(path)
-    source.replace(target)
-    _sync(target.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import orjson
 
-from model.bundle import move_durably, read_bundle
+from model.bundle import read_bundle
+from model.durable import move_durably
 from model.errors import UserError
 from model.ids import erasure_digest
 from service import records

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.bundle import move_durably
+from model.durable import move_durably
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import threading
 from dataclasses import replace
 from functools import partial
@@ -36,6 +37,7 @@ def test_auto_beats_the_baselines_and_a_retrain_reuses_its_settings(sample, tmp_
     recall = {name: each["recall"]["value"] for name, each in found["scores"].items()}
     assert recall["student"] > max(recall["item neighbours"], 2 * recall["popularity"])
     assert {trial["settings"]["layers"] for trial in found["trials"]} == {2}
+    assert found["seconds_by_stage"].keys() >= {"validation", "teacher", "generation", "student"}
     assert "distinct pairs" in first.stdout and "Teacher" in first.stderr
 
     assert "Reusing" in ucc("train", "--home", tmp_path).stderr
@@ -150,6 +152,11 @@ def test_the_demos_commands_work_as_printed(tmp_path):
         )
     assert (len(listed["items"]), refreshed["items"][0]["status"]) == (20, "placed")
     assert os.listdir(tmp_path / "ucc-data") == ["demo"]  # noqa: PTH208
+
+
+def test_a_worker_gets_its_thread_limits_before_numpy_loads():
+    check = "import sys, ucc.cli, service.server; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 def test_the_client(server):

@@ -76,6 +76,16 @@ def test_similar_items_are_the_nearest_by_cosine(http, home):
     assert http.get("/similar/never-heard-of").status_code == 404
 
 
+def test_a_placed_item_is_similar_by_its_cosine_too(http, home):
+    refresh(http, "novelty", similar_to=["rustic-teapot"], reach=300)
+    shelf = current_state(Home(home)).shelf
+    one, other = (unit(shelf.vector(row)) for row in shelf.items.find(["rustic-teapot", "novelty"]))
+    served = http.get("/similar/rustic-teapot").json()["items"]
+    assert {each["item_id"]: each["score"] for each in served}["novelty"] == pytest.approx(
+        one @ other
+    )
+
+
 def test_an_unknown_user_gets_the_popular_list(http, bought):
     reply = http.get("/recommend/stranger").json()
     counts = [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from model.bundle import move_durably
+from model.durable import move_durably
 from model.errors import UserError
 
 LIGHTGCN = "https://raw.githubusercontent.com/gusye1234/LightGCN-PyTorch/master/data"

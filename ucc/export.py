@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from model.bundle import move_durably
+from model.durable import move_durably
 from model.errors import UserError
 from service.lists import Filters, recommend
 from service.state import State
