@@ -101,6 +101,8 @@ FORMS = {
             "%d-%b-%y %H:%M",
             "%B %d, %Y %I:%M%p",
             "%a, %d %b %Y %H:%M:%S GMT",
+            "%d/%b/%Y:%H:%M:%S +0000",
+            "%m/%d/%Y\u00a0%I:%M\u202f%p",
         ]
     },
 }
@@ -125,6 +127,8 @@ def test_every_form_reads_as_the_clean_one(read, form):
         ("user_id,item_id,date\n1,2,13/02/2024\n1,3,02/13/2024\n", "not the same throughout"),
         ("user_id,item_id,date\n1,2,2024-01-01\n1,3,soon\n", "Row 3: the time 'soon'"),
         ("user_id,item_id,date\n1,2,2024-02-30\n", "Row 2"),
+        ("user_id,item_id,date\n1,2,Tue Jan 2 08:26:00 2024\n", "not a date"),
+        ('{"user_id": 1, "item_id": 2}{"user_id": 1}', "Row 1"),
         ("user_id,item_id,rating\n1,2,good\n", "not a number"),
         ("user_id,item_id,rating\n1,2,inf\n", "not a number"),
         ("user_id,item_id\n1,4.00638E+12\n", "rounded by a spreadsheet"),
@@ -140,6 +144,20 @@ def test_every_form_reads_as_the_clean_one(read, form):
 def test_a_bad_file_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(UserError, match=cause):
         read(content)
+
+
+def test_a_json_line_may_bring_a_new_key_and_half_an_emoji(read):
+    lines = ['{"user_id": 1, "item_id": 2, "page": {}}', *[""] * 2 * tables.CHUNK_ROWS]
+    last = '{"item_id": 3, "user_id": 1, "title": "Tea \\ud83c"}'
+    assert read("\n".join([*lines, last])).catalogue.titles == {"3": "Tea \\ud83c"}
+    with pytest.raises(UserError, match=f"Row {len(lines) + 1}: the time"):
+        read("\n".join([*lines, last.replace("title", "date")]))
+
+
+def test_blank_times_leave_the_others_as_they_are(read):
+    for written in ("1704067200", "45292", "20240101", "1 Jan 2024"):
+        export = read(f"user_id,item_id,date\n1,2,{written}\n1,3,\n1,4,NA\n")
+        assert export.history.last.tolist() == [1704067200, 0, 0]
 
 
 def test_options_settle_what_is_ambiguous(read):

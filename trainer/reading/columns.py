@@ -56,6 +56,9 @@ class Layout:
     def fits(self, header: Sequence[str]) -> bool:
         return all(self._matches(role, header) for role in self.required)
 
+    def could_use(self, name: str) -> bool:
+        return any(self._matches(role, [name]) for role in self.roles)
+
     def locate(self, header: Sequence[str]) -> dict[str, int]:
         """Each role's place in a header that fits."""
         places = {}

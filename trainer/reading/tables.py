@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -132,22 +132,38 @@ def _collect(
 
 
 def _json_lines(utf8: bytes, layout: Layout) -> Table:
-    def records() -> Iterator[dict[str, Any]]:
-        # Numbers stay text, as written.
-        decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-        for number, line in enumerate(_lines(utf8), 1):
-            try:
-                yield {**decoder.decode(line.strip() or "{}")}
-            except (ValueError, TypeError):
-                raise UserError(f"Row {number} is not one JSON object on one line.") from None
-
-    def text(value: Any) -> str:
-        return "|".join(map(str, value)) if isinstance(value, list) else str(value or "")
-
-    header = list(dict.fromkeys(key for record in records() for key in record))
+    """Any line may bring a new key, so each key that could have a role is kept until the end."""
+    records, chunks = _records(utf8), []
+    wanted: dict[str, bool] = {}
+    while chunk := list(islice(records, CHUNK_ROWS)):
+        keys = dict.fromkeys(chain.from_iterable(chunk))
+        wanted |= {key: layout.could_use(key) for key in keys if key not in wanted}
+        columns = {key: [_text(each.get(key)) for each in chunk] for key in keys if wanted[key]}
+        columns = {"": [""] * len(chunk)} | columns  # so that blank lines still count
+        chunks.append(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
+    header, frame = list(wanted), pl.concat(chunks, how="diagonal", rechunk=True)
     places = _locate(header, layout)
-    rows = ([text(record.get(name)) for name in header] for record in records())
-    return _table(_collect(rows, len(header), places, 0), 0, "JSON Lines", header, places)
+    cells = pl.DataFrame({role: frame.get_column(header[at]) for role, at in places.items()})
+    return _table(cells, 0, "JSON Lines", header, places)
+
+
+def _records(utf8: bytes) -> Iterator[dict[str, Any]]:
+    # Numbers stay text, as written.
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+    for number, line in enumerate(map(str.strip, _lines(utf8)), 1):
+        try:
+            record, end = decoder.raw_decode(line) if line else ({}, 0)
+        except ValueError:
+            record = None
+        if not isinstance(record, dict) or end < len(line):
+            raise UserError(f"Row {number} is not one JSON object on one line.")
+        yield record
+
+
+def _text(value: Any) -> str:
+    text = "|".join(map(str, value)) if isinstance(value, list) else str(value or "")
+    # JSON can hold half of an emoji, as a cut-off title does, and UTF-8 cannot.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def _parquet(raw: bytes, layout: Layout) -> Table:
