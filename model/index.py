@@ -59,7 +59,9 @@ class Index:
     @cached_property
     def searcher(self) -> Any:
         if len(self.sketch):
-            return faiss.deserialize_index(self.sketch)
+            # A view of the sketch and not a copy, so that workers share it with the bundle.
+            view = faiss.swig_ptr(self.sketch), self.sketch.size
+            return faiss.read_index(faiss.ZeroCopyIOReader(*view))  # type: ignore[attr-defined]
         flat = faiss.IndexFlatIP(self.vectors.shape[1])
         flat.add(self.vectors)
         return flat
