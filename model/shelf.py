@@ -58,10 +58,8 @@ class Shelf:
         self.young.discard(row)
         if vector is not None:
             slot = self._slots.setdefault(row, len(self._slots))
-            self._rows, self._vectors = (
-                _with_room(self._rows, slot),
-                _with_room(self._vectors, slot),
-            )
+            self._rows = _with_room(self._rows, slot)
+            self._vectors = _with_room(self._vectors, slot)
             self._rows[slot], self._vectors[slot] = row, vector
             self.lengths = _with_room(self.lengths, row)
             self.lengths[row] = np.linalg.norm(vector)

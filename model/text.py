@@ -70,10 +70,11 @@ class TextIndex:
         queries = _weigh(_presence(texts, terms_of), rarity)
         shape = len(texts), min(count, self.items)
         rows, cosines = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
-        for block in blocks(len(texts), self.items):
-            scores = (queries[block] @ by_term).toarray()
-            rows[block] = top_columns(scores, count)
-            cosines[block] = np.take_along_axis(scores, rows[block], 1)
+        worded = np.flatnonzero(np.diff(queries.indptr))
+        for some in (worded[block] for block in blocks(len(worded), self.items)):
+            scores = (queries[some] @ by_term).toarray()
+            rows[some] = top_columns(scores, count)
+            cosines[some] = np.take_along_axis(scores, rows[some], 1)
         return rows, cosines
 
 

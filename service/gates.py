@@ -29,14 +29,14 @@ def too_weak(new: Manifest, live: Manifest) -> str | None:
     popular, popular_low, _ = new.recall["popularity"]
     if high < popular_low:
         return f"Its Recall@20 of {value:.4f} is clearly below the popular list's {popular:.4f}."
+    if not live.recall:
+        return None
     # Recall moves with the data, so models are compared by their lead over the baselines.
-    if live.recall and high * _baseline(live) < SMALLEST_LEAD * served_recall(live)[1] * _baseline(
-        new
-    ):
+    live_value, live_low, _ = served_recall(live)
+    if high * _baseline(live) < SMALLEST_LEAD * live_low * _baseline(new):
         return (
             f"Its Recall@20 is {value:.4f} where the best baseline has {_baseline(new):.4f}. "
-            "That is clearly below the live model's "
-            f"{served_recall(live)[0]:.4f} to {_baseline(live):.4f}."
+            f"That is clearly below the live model's {live_value:.4f} to {_baseline(live):.4f}."
         )
     return None
 

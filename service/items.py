@@ -45,12 +45,11 @@ class Items:
     def set_field(self, item_id: str, name: str, value: Any) -> None:
         if name == "categories":
             row, before = self._shelf.row(item_id), self.describe(item_id)["categories"]
+            for category in before:
+                self._members[category].discard(row)
+            for category in value:
+                self._members[category].add(row)
             for category in {*before, *value}:
-                (
-                    self._members[category].add
-                    if category in value
-                    else self._members[category].discard
-                )(row)
                 self._member_rows.pop(category, None)
         self.fields.setdefault(item_id, {})[name] = value
         self.update_shown(item_id)

@@ -127,12 +127,7 @@ async def _apply(state: State, changes: list[Record]) -> None:
 def _warmed(state: State) -> State:
     """Build now what the first requests would otherwise wait for."""
     model = state.model
-    _ = (
-        model.scorer.index.searcher,
-        model.directions.searcher,
-        model.floors,
-        model.cold,
-        model.by_popularity,
-    )
+    _ = model.scorer.index.searcher, model.directions.searcher
+    _ = model.floors, model.cold, model.by_popularity
     _ = model.data.users, model.data.history.offsets, state.data.users, state.data.items
     return state

@@ -1,6 +1,7 @@
 """Which bundle is live: publishing, promotion, rollback and pruning."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from model.bundle import DamagedBundleError, list_bundles, read_bundle
@@ -106,19 +107,15 @@ def standings(home: Home, log: Log) -> list[Standing]:
             found.append(Standing(manifest, "live", HELD if release.held else ""))
         elif version in release.earlier[-1:]:
             found.append(Standing(manifest, "previous", ""))
+        elif version in refusals:
+            found.append(Standing(manifest, "refused", refusals[version]))
         else:
-            found.append(
-                Standing(
-                    manifest,
-                    "refused" if version in refusals else "kept",
-                    refusals.get(version, ""),
-                )
-            )
+            found.append(Standing(manifest, "kept", ""))
     return found
 
 
 def _switch(
-    home: Home, log: Log, old: Release | None, new: Release, also: list[Record] | None = None
+    home: Home, log: Log, old: Release | None, new: Release, also: Sequence[Record] = ()
 ) -> None:
     """Refreshed items are placed in the new model's space before it serves."""
     state = load_state(log, *read_bundles(home, new))
@@ -127,14 +124,8 @@ def _switch(
         if writer.release() != old:
             raise UserError("The live model changed meanwhile. See `ucc models`, and try again.")
         state.apply(writer.after(state.position))
-        writer.append(
-            [
-                *placements,
-                *place_all_waiting(state),
-                *(also or []),
-                records.setting(records.RELEASE, new),
-            ]
-        )
+        placements += place_all_waiting(state)
+        writer.append([*placements, *also, records.setting(records.RELEASE, new)])
 
 
 def _with_live(home: Home, release: Release, live: bool = True) -> list[str]:

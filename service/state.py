@@ -119,9 +119,8 @@ def current_state(home: Home) -> State:
 
 def read_bundles(home: Home, release: Release) -> tuple[Model, Data]:
     model = read_bundle(home.models / release.model)
-    return model, model.data if release.data == release.model else read_bundle(
-        home.models / release.data
-    ).data
+    newer = model if release.data == release.model else read_bundle(home.models / release.data)
+    return model, newer.data
 
 
 def live_bundles(home: Home, log: Log) -> tuple[Model, Data]:

@@ -30,65 +30,36 @@ def run(*command, **options):
 def compose(*files, **variables):
     options = [part for name in ("docker-compose.yml", *files) for part in ("-f", name)]
     clean = {name: value for name, value in os.environ.items() if not name.startswith("UCC_")}
-    return yaml.safe_load(run("docker-compose", *options, "config", env=clean | variables))[
-        "services"
-    ]
+    config = run("docker-compose", *options, "config", env=clean | variables)
+    return yaml.safe_load(config)["services"]
 
 
-def build(work, services):
-    """A container for each target. Packages come from a folder, so the build needs no network."""
-    run(
-        "debootstrap",
-        "--variant=minbase",
-        "--include=python3,python3-venv",
-        "bookworm",
-        work / "base",
-        *debian_mirror(),
-    )
+def build_base(work):
+    """Debian with Python, and a folder of wheels, so that the builds need no network."""
+    packages = "--variant=minbase", "--include=python3,python3-venv"
+    run("debootstrap", *packages, "bookworm", work / "base", *debian_mirror())
     (work / "base/etc/pip.conf").write_text("[global]\nno-index = true\nfind-links = /wheels\n")
     base = run("buildah", "from", "scratch").strip()
     run("buildah", "add", base, work / "base", "/")
     run("buildah", "config", "--env=PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin", base)
     run("buildah", "commit", "--rm", base, "ucc-base")
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "download",
-        "-q",
-        "-c",
-        "constraints.txt",
-        "-d",
-        work / "wheels",
-        ".[train,postgres]",
-        "hatchling",
-    )
+    download = sys.executable, "-m", "pip", "download", "-q", "-c", "constraints.txt"
+    run(*download, "-d", work / "wheels", ".[train,postgres]", "hatchling")
+
+
+def build(work, services):
+    """A container and a health check for each target."""
+    build_base(work)
+    bud = "buildah", "bud", "--pull-never", "--format=docker"
+    inputs = "--build-arg=BASE=localhost/ucc-base", f"--volume={work}/wheels:/wheels:ro"
     containers = {}
     for target, each in {s["build"]["target"]: s["build"] for s in services.values()}.items():
-        options = [
-            "--pull-never",
-            "--format=docker",
-            "--build-arg=BASE=localhost/ucc-base",
-            f"--volume={work}/wheels:/wheels:ro",
-        ]
-        run(
-            "buildah",
-            "bud",
-            *options,
-            f"--target={target}",
-            f"--tag=ucc-{target}",
-            "-f",
-            each["dockerfile"],
-            each["context"],
-        )
-        image = json.loads(run("buildah", "inspect", "--type=image", f"ucc-{target}"))["Docker"][
-            "config"
-        ]
-        assert image["User"] == "ucc" and image["Healthcheck"]["Test"][0] == "CMD"
-        containers[target] = (
-            run("buildah", "from", "--pull-never", f"ucc-{target}").strip(),
-            image["Healthcheck"]["Test"][1:],
-        )
+        tag, source = f"ucc-{target}", ("-f", each["dockerfile"], each["context"])
+        run(*bud, *inputs, f"--target={target}", f"--tag={tag}", *source)
+        image = json.loads(run("buildah", "inspect", "--type=image", tag))["Docker"]["config"]
+        kind, *check = image["Healthcheck"]["Test"]
+        assert (image["User"], kind) == ("ucc", "CMD")
+        containers[target] = run("buildah", "from", "--pull-never", tag).strip(), check
     return containers
 
 
@@ -109,15 +80,10 @@ class Stack:
                 options.append(f"--volume={volume['source']}:{volume['target']}:ro")
                 continue
             source, target, _ = volume.split(":")
-            if not (
-                self._work / source
-            ).exists():  # an engine copies the image's folder, with its owner
-                run(
-                    "cp",
-                    "-a",
-                    run("buildah", "mount", container).strip() + target,
-                    self._work / source,
-                )
+            if not (self._work / source).exists():
+                # An engine copies the image's folder, with its owner.
+                mounted = run("buildah", "mount", container).strip()
+                run("cp", "-a", mounted + target, self._work / source)
             options.append(f"--volume={self._work / source}:{target}")
         return ["buildah", "run", *options, container, "--", *(instead or service["command"])]
 

@@ -36,17 +36,8 @@ def train_if_new(
     if _has_new_data(home, source_digest(export, items)):
         # In a process of its own, so that its memory comes back and its failure is not ours.
         files = [*([str(export)] if export else []), *([f"--items={items}"] if items else [])]
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "ucc",
-            "train",
-            f"--home={home.root}",
-            *train_options,
-            *files,
-        ]
-        subprocess.run(command, check=False)
+        train = [sys.executable, "-P", "-m", "ucc", "train", f"--home={home.root}"]
+        subprocess.run([*train, *train_options, *files], check=False)
 
 
 def newest_files(folder: Path) -> tuple[Path, Path | None]:

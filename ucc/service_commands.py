@@ -89,21 +89,12 @@ def models(as_json: Json = False, home: HomeDir = DEFAULT_HOME) -> None:
     with Log(Home(home)) as log:
         found = standings(Home(home), log)
     if as_json:
-        print(
-            json.dumps(
-                [
-                    {"status": each.status, "reason": each.reason, **asdict(each.manifest)}
-                    for each in found
-                ],
-                indent=2,
-            )
-        )
+        rows = [{"status": e.status, "reason": e.reason, **asdict(e.manifest)} for e in found]
+        print(json.dumps(rows, indent=2))
         return
     for each in found:
-        manifest, recall = (
-            each.manifest,
-            "not validated" if each.recall is None else f"Recall@20 {each.recall:.4f}",
-        )
+        manifest = each.manifest
+        recall = "not validated" if each.recall is None else f"Recall@20 {each.recall:.4f}"
         out.print(
             f"{manifest.version}  {each.status:<8}  {manifest.preset:<5}  "
             f"{manifest.interactions:,} interactions  {recall}  {each.reason}".rstrip()
@@ -189,9 +180,6 @@ def seen(
     from service.log import Log
     from service.seen import change_rules
 
+    changes = dict(rule.lower().partition("=")[::2] for rule in rules or ())
     with Log(Home(home)) as log:
-        show_lines(
-            change_rules(
-                log, dict(rule.lower().partition("=")[::2] for rule in rules or ())
-            ).written
-        )
+        show_lines(change_rules(log, changes).written)

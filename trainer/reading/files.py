@@ -175,9 +175,8 @@ def _skip(cells: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
 
 def _rows(column: pl.Series) -> tuple[list[str], Rows]:
     distinct = column.unique(maintain_order=True)
-    return distinct.to_list(), column.cast(pl.Enum(distinct)).to_physical().cast(
-        pl.Int32
-    ).to_numpy()
+    rows = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+    return distinct.to_list(), rows.to_numpy()
 
 
 def _written(seconds: float) -> str:
