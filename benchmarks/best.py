@@ -17,7 +17,6 @@ from benchmarks.common import (
     read,
     row,
     score_top,
-    score_vectors,
     scratch,
     split_file,
     table,
@@ -25,53 +24,50 @@ from benchmarks.common import (
 )
 from model.arrays import user_degrees
 from model.index import Index
-from model.taste import lean_to_crowd, lean_to_recent
+from model.popularity import GROUPS
+from trainer.pipeline import Pipeline
+from trainer.search import FOR_SPARSE
+from trainer.settings import Settings
 
 
-def ranked(model, fitted, boost, train, test, in_order=True):
-    """Scores under the model's own ranking, with other vectors."""
-    settings = model.data.manifest.settings
-    half_life = settings["half_life"] * in_order
-    users = lean_to_recent(fitted.users, fitted.items, model.liked, settings["recency"], half_life)
-    users = lean_to_crowd(users, model.liked, settings["crowd"])
-    items = boost_cold(fitted.items, train, boost)
-    scorer = replace(model.scorer, index=Index(items), half_life=half_life)
-    tested = np.flatnonzero(user_degrees(test))
-    lists = scorer.candidates_for(users, model.liked, model.liked, tested).rows[:, :20]
-    return score_top(lists, tested, train, test)
+def comparisons(outcome, train, test):
+    model = outcome.model
+    pipeline = Pipeline(model.liked, len(model.item_vectors), None, 0)
+    chosen, tested = Settings(**model.data.manifest.settings), np.flatnonzero(user_degrees(test))
+
+    def ranked(fitted, settings, boost=1):
+        users, scorer = pipeline.to_serve(fitted, settings, queries=1)
+        scorer = replace(scorer, index=Index(boost_cold(scorer.index.vectors, train, boost)))
+        lists = scorer.candidates_for(users, model.liked, model.liked, tested).rows[:, :20]
+        return score_top(lists, tested, train, test)
+
+    yield "Its student", ranked(outcome.student, chosen)
+    yield (
+        "Its student, with neighbours but no order",
+        ranked(outcome.student, Settings(**FOR_SPARSE)),
+    )
+    yield "Its student, by inner product alone", ranked(outcome.student, Settings())
+    for boost in BOOSTS:
+        yield f"Its teacher, cold items x {boost}", ranked(outcome.teacher, chosen, boost)
 
 
 def main():
-    table("Data", "Model", "Recall@20", "NDCG@20", "Cold")
     for name in sys.argv[1:] or ["yelp2018", "gowalla"]:
         files = split_file(name, "train"), split_file(name, "test")
+        table(name, "Recall@20", "NDCG@20", "Cold")
         with scratch() as home:
             began = time.perf_counter()
             outcome = train_here(files[0], home, "best")
-            row(
-                name,
-                f"**`best`**, {(time.perf_counter() - began) / 60:.1f} min",
-                *evaluate(files[1], home),
-            )
-        train, test = matrices(*map(read, files))
-        model, student = outcome.model, outcome.student
-        others = {
-            "Its student, ignoring the order of each line": ranked(
-                model, student, 1, train, test, in_order=False
-            ),
-            "Its student, by inner product alone": score_vectors(
-                student.users, student.items, train, test
-            ),
-            **{
-                f"Its teacher, cold items x {boost}": ranked(
-                    model, outcome.teacher, boost, train, test
-                )
-                for boost in BOOSTS
-            },
-        }
-        for label, scores in others.items():
-            row(name, label, scores.recall.value, scores.ndcg.value, scores.cold_recall)
-        print(model.data.manifest.settings, file=sys.stderr)
+            minutes = (time.perf_counter() - began) / 60
+            print(outcome.model.data.manifest.settings, file=sys.stderr)
+            row(f"**`best`**, in {minutes:.1f} minutes", *evaluate(files[1], home))
+        found = dict(comparisons(outcome, *matrices(*map(read, files))))
+        student, teacher = found.pop("Its student"), found[f"Its teacher, cold items x {BOOSTS[0]}"]
+        for label, scores in found.items():
+            row(label, scores.recall.value, scores.ndcg.value, scores.cold_recall)
+        table("Recall@20 in group", *map(str, range(1, GROUPS + 1)))
+        row("Teacher", *teacher.recall_by_group)
+        row("Student", *student.recall_by_group)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import psutil
 
 from model.arrays import blocks, edge_matrix, holds, item_degrees, top_columns, user_degrees
@@ -16,7 +17,7 @@ from model.history import merge
 from model.ids import Vocabulary
 from model.popularity import is_cold, popularity_groups
 from service.home import Home
-from tests.harness import DATA, UCC, ucc, write_csv
+from tests.harness import DATA, UCC, ucc
 from trainer.metrics import score_lists
 from trainer.reading.files import ReadOptions, read_interactions
 from trainer.train import Plan
@@ -42,13 +43,19 @@ def read(path):
     return merge([read_interactions(path, ReadOptions()).history])
 
 
-def save(history, path, dated=True):
-    users, items = (
-        np.array(history.user_ids)[history.user],
-        np.array(history.item_ids)[history.item],
+def to_frame(history):
+    return pl.DataFrame(
+        {
+            "user_id": pl.Series(history.user_ids)[history.user],
+            "item_id": pl.Series(history.item_ids)[history.item],
+            "timestamp": history.first,
+        }
     )
-    columns = [users.tolist(), items.tolist(), *[history.first.tolist()] * dated]
-    return write_csv(path, "user_id,item_id" + ",timestamp" * dated, zip(*columns, strict=True))
+
+
+def save(history, path):
+    to_frame(history).write_csv(path)
+    return path
 
 
 def matrices(*histories):
@@ -95,6 +102,12 @@ def train_here(file, home, preset="fast", items=None, **settings):
     """In this process, for a benchmark that needs the teacher too."""
     with redirect_stdout(sys.stderr):
         return train_and_publish(Home(home), Request(file, items, plan=Plan(preset, settings)))
+
+
+def timed(action, *arguments):
+    began = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - began
 
 
 def measure(*command, env=None):

@@ -32,10 +32,16 @@ from trainer.settings import Settings
 
 PAPER = Settings().but(PRESETS["paper"])
 LIGHTGCN = PAPER.but(
-    {"mu": 0.0, "ego": 1.0, "steps": 300, "rate": 0.05, "l2": 1.5e-4, "batch": 262_144}
+    {"mu": 0.0, "ego": 1.0, "steps": 500, "rate": 0.05, "l2": 1.5e-4, "batch": 262_144}
 )
-SGL = PAPER.but({"against": "weak", "ego": 1.0, "mu": 0.2, "tau": 0.2, "rate": 0.05})
+SGL = PAPER.but({"against": "weak", "tau": 0.2})
 OUR_RULE = {name: getattr(Settings(), name) for name in ("rule", "alpha", "budget", "budget_until")}
+# From `paper` to `fast`, one change on top of another.
+ABLATION = {
+    "Teacher, eq. 7 over blocks of 256": {"block": 256},
+    "And sampled softmax for BPR": {"loss": "softmax"},
+    "And 2 layers, with the table in the mean": {"layers": 2, "ego": 0.9},
+}
 PUBLISHED = {
     "yelp2018": {"LightGCN": ".0639 / .0515", "SGL": ".0673 / .0554", "UCC": ".0713 / .0587"},
     "amazon-book": {"LightGCN": ".0410 / .0318", "SGL": ".0477 / .0378", "UCC": ".0523 / .0410"},
@@ -73,6 +79,11 @@ def models(pipeline):
             pipeline.student(teacher, generated.tocsr(), PAPER.but(changes)),
             generated.tocsr(),
         )
+
+    settings = PAPER
+    for name, changes in ABLATION.items():
+        settings = settings.but(changes)
+        yield name, pipeline.teacher(settings), None
 
 
 def boosted_curve(teacher, train, test):

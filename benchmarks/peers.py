@@ -14,8 +14,10 @@ from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import matrices, read
+from benchmarks.common import matrices
+from model.bundle import read_bundle
 
+CATEGORIES = 20
 NEIGHBOUR_MODELS = {"cosine": CosineRecommender, "BM25": BM25Recommender}
 
 
@@ -43,8 +45,10 @@ class Basket(BaseModel):
     item_ids: list[str]
 
 
-def plain_app(file, factors):
-    history = read(file)
+def plain_app(bundle):
+    """On the history of one of our bundles, and as wide as its model."""
+    ours = read_bundle(bundle)
+    history, factors = ours.data.history, ours.item_vectors.shape[1]
     seen = sp.csr_matrix(matrices(history)[0])
     model = als(seen, factors, iterations=1)  # speed does not depend on the fit
     names = history.item_ids
@@ -94,13 +98,10 @@ def plain_app(file, factors):
     return app
 
 
-CATEGORIES = 20
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("file", type=Path)
-    parser.add_argument("factors", type=int)
+    parser.add_argument("bundle", type=Path)
     parser.add_argument("--port", type=int)
     given = parser.parse_args()
     with threadpool_limits(1):
-        uvicorn.run(plain_app(given.file, given.factors), port=given.port, access_log=False)
+        uvicorn.run(plain_app(given.bundle), port=given.port, access_log=False)

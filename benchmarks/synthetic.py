@@ -1,11 +1,7 @@
 """Seeded interactions with a long tail and real structure, at a multiple of Yelp2018's size.
 
-    python -m benchmarks.synthetic SCALE FILE
-
 Users and items lie in overlapping topics within regions, as in a city guide.
 """
-
-import sys
 
 import numpy as np
 import polars as pl
@@ -33,5 +29,9 @@ def interactions(scale, seed=0):
     return pl.DataFrame({"user_id": user, "item_id": item, "timestamp": timestamp})
 
 
-if __name__ == "__main__":
-    interactions(float(sys.argv[1])).write_csv(sys.argv[2])
+def held_out(frame):
+    """Training rows and test rows. The test has a fifth of the pairs of 3,000 users."""
+    pair = ["user_id", "item_id"]
+    pairs = frame.filter(pl.col("user_id") < 3000).unique(pair, maintain_order=True)
+    test = pairs.sample(fraction=0.2, seed=0)
+    return frame.join(test, pair, "anti", maintain_order="left"), test

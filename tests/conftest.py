@@ -1,13 +1,12 @@
 import os
 import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.harness import QUICK, free_port, serve, ucc
+from tests.harness import QUICK, serve, ucc
+from tests.postgres import INITDB, running_postgres
 from ucc.sample import write_sample
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -55,35 +54,9 @@ def server(home):
         yield running
 
 
-class Postgres:
-    def __init__(self, programs, folder):
-        self._programs, self._folder, self._port = programs, folder, free_port()
-        self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-        if self._user:
-            shutil.chown(folder, self._user)
-        self._run("initdb", "-D", "data", "-U", "ucc", "-A", "trust", "-E", "UTF8", "--no-sync")
-
-    def control(self, action, *options):
-        listen = f"-p {self._port} -h 127.0.0.1 -k {self._folder}"
-        self._run("pg_ctl", action, "-D", "data", "-l", "log", "-w", "-o", listen, *options)
-
-    def new_database(self):
-        name = f"test{os.urandom(4).hex()}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self._port), "-U", "ucc", name)
-        return f"postgresql://ucc@127.0.0.1:{self._port}/{name}"
-
-    def _run(self, program, *arguments):
-        command = [self._programs / program, *arguments]
-        subprocess.run(command, cwd=self._folder, user=self._user, check=True, capture_output=True)
-
-
 @pytest.fixture(scope="session")
 def postgres():
-    initdb = shutil.which("initdb") or next(Path("/usr/lib/postgresql").glob("*/bin/initdb"), None)
-    if not initdb:
+    if not INITDB:
         pytest.skip("PostgreSQL is not installed")
-    with tempfile.TemporaryDirectory() as folder:
-        cluster = Postgres(Path(initdb).resolve().parent, folder)
-        cluster.control("start")
+    with running_postgres() as cluster:
         yield cluster
-        cluster.control("stop", "-m", "immediate")

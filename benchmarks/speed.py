@@ -1,0 +1,153 @@
+"""Times every feature through the command line and HTTP, with `implicit` in the same run.
+
+    python -m benchmarks.speed [INPUT]... [--preset NAME]
+
+An input is a public split such as yelp2018, or a multiple of its size for synthetic data.
+"""
+
+import argparse
+import gzip
+import json
+import sys
+import time
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+from rich.progress import Progress
+
+from benchmarks.common import (
+    evaluate,
+    matrices,
+    measure,
+    read,
+    row,
+    score,
+    score_vectors,
+    scratch,
+    split_file,
+    table,
+    timed,
+    timed_training,
+    to_frame,
+)
+from benchmarks.peers import CATEGORIES, als, als_scores
+from benchmarks.serving import SERVICE, time_service
+from benchmarks.synthetic import held_out, interactions
+from model.bundle import read_bundle
+from tests.harness import UCC, ucc
+from trainer.fitter import Fitter
+from trainer.job import Job
+from trainer.settings import Settings
+
+SHEET_ROWS = 2**20 - 1
+READING, TRAINING, RACE = "`ucc inspect`", "`ucc train`", "The fit alone: seconds, Recall@20"
+
+
+def prepare(name, folder):
+    """The training file, its rows, and the test file."""
+    if name[0].isalpha():
+        train = split_file(name, "train")
+        frame = to_frame(read(train))
+        dates = np.random.default_rng(0).integers(1_700_000_000, 1_730_000_000, len(frame))
+        return train, frame.with_columns(timestamp=dates), split_file(name, "test")
+    frame, test = held_out(interactions(float(name)))
+    frame.write_csv(folder / "train.csv")
+    test.write_csv(folder / "test.csv")
+    return folder / "train.csv", frame, folder / "test.csv"
+
+
+def time_reading(frame, folder):
+    def packed(path):
+        path.write_bytes(gzip.compress(frame.write_csv().encode(), 1))
+
+    def lists(path):
+        lines = frame.group_by("user_id").agg(pl.col("item_id").cast(pl.String).str.join(" "))
+        lines.write_csv(path, separator=" ", include_header=False, quote_style="never")
+
+    dated = frame.with_columns(pl.from_epoch("timestamp").dt.to_string("%d/%m/%Y %H:%M:%S"))
+    writers = {
+        "CSV": frame.write_csv,
+        "CSV with written dates": dated.write_csv,
+        "CSV, gzip": packed,
+        "Parquet": frame.write_parquet,
+        "JSON Lines": frame.write_ndjson,
+        "LightGCN lists": lists,
+    } | ({"Excel": frame.write_excel} if len(frame) <= SHEET_ROWS else {})
+    for form, write in writers.items():
+        write(folder / "export")
+        yield READING, form, f"{timed(ucc, 'inspect', folder / 'export'):.1f} s"
+
+
+def time_training(train, frame, test, home, preset):
+    items = frame.select(pl.col("item_id").unique(maintain_order=True))
+    items = items.with_columns(categories=pl.int_range(pl.len()) % CATEGORIES)
+    items.write_csv(catalogue := home.with_name("items.csv"))
+    seconds, peak = timed_training(train, home, "--items", catalogue, f"--preset={preset}")
+    report = json.loads(next(home.glob("models/*/report.json")).read_text())
+    yield (
+        TRAINING,
+        "Users, items, pairs",
+        ", ".join(f"{n:,}" for n in report["trained_on"].values()),
+    )
+    stages = report["seconds_by_stage"] | {"start and publishing": seconds - report["seconds"]}
+    for stage, spent in stages.items():
+        yield TRAINING, stage.capitalize(), f"{spent:.1f} s"
+    yield TRAINING, "**In all**", f"{seconds:.0f} s"
+    yield TRAINING, "Peak memory", f"{peak:,.0f} MB"
+    yield (
+        TRAINING,
+        "Bundle",
+        f"{sum(f.stat().st_size for f in home.glob('models/*/*')) / 1e6:,.0f} MB",
+    )
+    yield TRAINING, "Recall@20", evaluate(test, home)[0]
+    print(report["settings"], file=sys.stderr)
+
+
+def race_als(history, test_file):
+    train, test = matrices(history, read(test_file))
+    began = time.perf_counter()
+    model = als(train, 256)
+    seconds = time.perf_counter() - began
+    recall = score(als_scores(model), train, test).recall.value
+    yield RACE, "`implicit` ALS, 256 factors", f"{seconds:.1f} s, {recall:.4f}"
+    with Fitter("auto", Progress(disable=True)) as fitter:
+        assert fitter.hardware  # torch has loaded, as implicit had
+        began = time.perf_counter()
+        fitted = fitter.fit(Job(Settings(steps=18), 0, train, train), "")
+        seconds = time.perf_counter() - began
+    recall = score_vectors(fitted.users, fitted.items, train, test).recall.value
+    yield RACE, "Teacher, `steps=18`", f"{seconds:.1f} s, {recall:.4f}"
+
+
+def time_everything(name, preset, folder):
+    """Yields (table, measure, figure)."""
+    home, (train, frame, test) = folder / "home", prepare(name, folder)
+    yield from time_reading(frame, folder)
+    yield from time_training(train, frame, test, home, preset)
+    model = read_bundle(next(home.glob("models/*")))
+    yield from race_als(model.data.history, test)
+    seconds, _, _ = measure(*UCC, "export", "--out", folder / "lists.csv", "--home", home)
+    yield SERVICE, "`ucc export`", f"{seconds:.1f} s"
+    yield from time_service(home, model)
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("inputs", nargs="*", default=["0.1", "yelp2018", "10"])
+    parser.add_argument("--preset", default="fast")
+    given = parser.parse_args()
+    tables = defaultdict(lambda: defaultdict(dict))
+    for name in given.inputs:
+        with scratch() as folder:
+            for title, label, figure in time_everything(name, given.preset, folder):
+                tables[title][label][name] = figure
+                print(name, title, label, figure, sep=" | ", file=sys.stderr)
+    for title, rows in tables.items():
+        table(title, *given.inputs)
+        for label, figures in rows.items():
+            row(label, *(figures.get(name, "") for name in given.inputs))
+
+
+if __name__ == "__main__":
+    main()
