@@ -47,7 +47,7 @@ def comparisons(outcome, train, test):
         ranked(outcome.student, Settings(**FOR_SPARSE)),
     )
     yield "Its student, by inner product alone", ranked(outcome.student, Settings())
-    for boost in BOOSTS:
+    for boost in (*BOOSTS, 1.5):
         yield f"Its teacher, cold items x {boost}", ranked(outcome.teacher, chosen, boost)
 
 

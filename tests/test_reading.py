@@ -135,6 +135,7 @@ def test_every_form_reads_as_the_clean_one(read, form):
         (f"user_id,item_id\n1,{'x' * 257}\n", "limit of 256"),
         ("1\t10\t5\t881250949\n1\t11\t3\t881250950\n", "not a LightGCN list"),
         ('{"user_id": 1, "item_id": 2}\n{"user_id": 1', "Row 2"),
+        ('[\n  {"user_id": 1, "item_id": 2}\n]', "as JSON Lines needs"),
         (gzip.compress(text().encode())[:-12], "Cannot read"),
         (parquet()[:-20], "not a whole Parquet"),
         (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "could each be meant"),

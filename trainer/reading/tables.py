@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -64,7 +65,7 @@ def to_utf8(raw: bytes) -> bytes:
 
 
 def read_text_table(utf8: bytes, layout: Layout) -> Table:
-    if utf8[:1000].lstrip().startswith(b"{"):
+    if re.match(rb"[\s\[]*\{", utf8):
         return _json_lines(utf8, layout)
     return _csv(utf8, layout)
 
@@ -156,7 +157,9 @@ def _records(utf8: bytes) -> Iterator[dict[str, Any]]:
         except ValueError:
             record = None
         if not isinstance(record, dict) or end < len(line):
-            raise UserError(f"Row {number} is not one JSON object on one line.")
+            raise UserError(
+                f"Row {number} is not one JSON object on one line, as JSON Lines needs."
+            )
         yield record
 
 
