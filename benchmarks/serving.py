@@ -186,7 +186,7 @@ def time_service(home, model):
             rate, empty = side_by_side(
                 lambda: wrk(ours, traffic.plain()), lambda: wrk(peer, ["/healthz"])
             )
-            figure = f"{rate:,.0f}, {empty:,.0f} ({rate / empty:.1f})"
+            figure = f"{rate:,.0f}, {empty:,.0f} ({rate / empty:.0%})"
             yield READS, "Plain, beside an empty FastAPI route", figure
             yield SERVICE, "Resident memory after the reads", resident_mb(ours)
             found = agreements(home, traffic.users, traffic.active, traffic.items, traffic.rng)

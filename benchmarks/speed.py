@@ -1,6 +1,6 @@
 """Times every feature through the command line and HTTP, with `implicit` in the same run.
 
-    python -m benchmarks.speed [INPUT]... [--preset NAME]
+    python -m benchmarks.speed [INPUT]... [--preset NAME] [--set KEY=VALUE]...
 
 An input is a public split such as yelp2018, or a multiple of its size for synthetic data.
 """
@@ -79,11 +79,11 @@ def time_reading(frame, folder):
         yield READING, form, f"{timed(ucc, 'inspect', folder / 'export'):.1f} s"
 
 
-def time_training(train, frame, test, home, preset):
+def time_training(train, frame, test, home, options):
     items = frame.select(pl.col("item_id").unique(maintain_order=True))
     items = items.with_columns(categories=pl.int_range(pl.len()) % CATEGORIES)
     items.write_csv(catalogue := home.with_name("items.csv"))
-    seconds, peak = timed_training(train, home, "--items", catalogue, f"--preset={preset}")
+    seconds, peak = timed_training(train, home, "--items", catalogue, *options)
     report = json.loads(next(home.glob("models/*/report.json")).read_text())
     yield (
         TRAINING,
@@ -110,21 +110,21 @@ def race_als(history, test_file):
     model = als(train, 256)
     seconds = time.perf_counter() - began
     recall = score(als_scores(model), train, test).recall.value
-    yield RACE, "`implicit` ALS, 256 factors", f"{seconds:.1f} s, {recall:.4f}"
+    yield RACE, "`implicit` ALS, 256 factors", f"{seconds:.1f} s, {recall:.4f}".replace(" 0.", " .")
     with Fitter("auto", Progress(disable=True)) as fitter:
         assert fitter.hardware  # torch has loaded, as implicit had
         began = time.perf_counter()
-        fitted = fitter.fit(Job(Settings(steps=18), 0, train, train), "")
+        fitted = fitter.fit(Job(Settings(steps=15), 0, train, train), "")
         seconds = time.perf_counter() - began
     recall = score_vectors(fitted.users, fitted.items, train, test).recall.value
-    yield RACE, "Teacher, `steps=18`", f"{seconds:.1f} s, {recall:.4f}"
+    yield RACE, "Teacher, `steps=15`", f"{seconds:.1f} s, {recall:.4f}".replace(" 0.", " .")
 
 
-def time_everything(name, preset, folder):
+def time_everything(name, options, folder):
     """Yields (table, measure, figure)."""
     home, (train, frame, test) = folder / "home", prepare(name, folder)
     yield from time_reading(frame, folder)
-    yield from time_training(train, frame, test, home, preset)
+    yield from time_training(train, frame, test, home, options)
     model = read_bundle(next(home.glob("models/*")))
     yield from race_als(model.data.history, test)
     seconds, _, _ = measure(*UCC, "export", "--out", folder / "lists.csv", "--home", home)
@@ -136,11 +136,13 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("inputs", nargs="*", default=["0.1", "yelp2018", "10"])
     parser.add_argument("--preset", default="fast")
+    parser.add_argument("--set", action="append", default=[], dest="settings")
     given = parser.parse_args()
+    options = [f"--preset={given.preset}", *(f"--set={each}" for each in given.settings)]
     tables = defaultdict(lambda: defaultdict(dict))
     for name in given.inputs:
         with scratch() as folder:
-            for title, label, figure in time_everything(name, given.preset, folder):
+            for title, label, figure in time_everything(name, options, folder):
                 tables[title][label][name] = figure
                 print(name, title, label, figure, sep=" | ", file=sys.stderr)
     for title, rows in tables.items():

@@ -14,7 +14,8 @@ from model.arrays import Floats, Mask, Rows
 APPROXIMATE_FROM = 20_000
 # Scoring this many pairs exactly takes about ten seconds on two cores.
 EXACT_PAIRS = 4e9
-WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 20, 400
+# Deeper than a list, because neighbours lift items into it from that far down.
+WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 100, 400
 SPARE_HITS = 10
 
 
@@ -24,7 +25,7 @@ class Index:
     sketch: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
     """A serialised index of 8-bit codes in inverted lists. Empty where search is flat."""
     agreement: float = 1.0
-    """The measured share of the exact top 20 that a search finds."""
+    """The measured share of the exact top 100 that a search finds."""
 
     @classmethod
     def build(cls, vectors: Floats, queries: Floats) -> "Index":
