@@ -6,7 +6,7 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {"half_life": 5.0},
     "fast": {},
-    "best": {"half_life": 5.0, "favour": "latest", "dim_margin": 0.0},
+    "best": {"half_life": 5.0, "favour": "latest"},
     "paper": {
         "loss": "bpr",
         "layers": 3,

@@ -106,13 +106,13 @@ class Search:
         base = self.settings
         if base.search_seconds:
             for start in STARTS:
-                self._try(base.but(self._free(start)), margin=0, required=True)
+                self._try(base.but(self._free(start)), required=True)
             self._tune_ranking()
             while self._climb(FITTING_KNOBS[self.settings.loss] | SHARED_KNOBS):
                 pass
             # Wide models are slow to try, so they come last, with twice the allowance.
             self._spent = -base.search_seconds
-            self._climb(DIMENSIONS, base.dim_margin)
+            self._climb(DIMENSIONS)
             self._tune_ranking()
         teacher = self._teacher or self.validation.pipeline.teacher(base, "Teacher, for validation")
         if base.search_seconds and base.stage == "student" and "budget" not in self.fixed:
@@ -153,20 +153,20 @@ class Search:
         self.settings = self.settings.but({"budget": budget})
         return student
 
-    def _climb(self, knobs: Mapping[str, list[float]], margin: float = 1) -> bool:
+    def _climb(self, knobs: Mapping[str, list[float]]) -> bool:
         """Walk each knob up, or else down, for as long as that gains. True if any did."""
         before = self.settings
         for name, ladder in self._free(knobs).items():
             for direction in _directions(ladder, getattr(self.settings, name)):
                 start = self.settings
                 for value in direction:
-                    if not self._try(self.settings.but({name: value}), margin):
+                    if not self._try(self.settings.but({name: value})):
                         break
                 if self.settings != start:
                     break
         return self.settings != before
 
-    def _try(self, settings: Settings, margin: float = 1, required: bool = False) -> bool:
+    def _try(self, settings: Settings, required: bool = False) -> bool:
         """Keep the settings if they are new, affordable and better."""
         changes = {k: v for k, v in asdict(settings).items() if v != getattr(self.settings, k)}
         if any(trial["settings"] == asdict(settings) for trial in self.trials):
@@ -181,7 +181,9 @@ class Search:
             teacher = self.validation.pipeline.teacher(settings, f"Trying {label}")
         recalls = self.validation.recalls(self.validation.candidates(teacher, settings))
         self._note(asdict(settings), recalls)
-        if self._teacher is not None and not is_better(recalls, self._recalls, margin):
+        if self._teacher is not None and not is_better(
+            recalls, self._recalls, 0 if required else 1
+        ):
             return False
         self.settings, self._teacher, self._recalls = settings, teacher, recalls
         return True

@@ -69,7 +69,6 @@ class Settings:
     validate: bool = True
     favour: str = _one_of("both", "latest")
     search_seconds: float = _within(0.0, 0, 1e6)
-    dim_margin: float = _within(1.0, 0, 100)
 
     def __post_init__(self) -> None:
         for each in fields(self):
