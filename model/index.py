@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from model.arrays import Floats, Mask, Rows
+from model.arrays import Floats, Mask, Rows, unit
 
 # Where a flat search begins to cost more than the rest of a request.
 APPROXIMATE_FROM = 20_000
@@ -16,7 +16,7 @@ APPROXIMATE_FROM = 20_000
 EXACT_PAIRS = 4e9
 # Deeper than a list, because neighbours lift items into it from that far down.
 WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 100, 400
-SPARE_HITS = 10
+SPARE_HITS, BASKET_ITEMS = 10, 3
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,13 @@ class Index:
             if len(vectors) * len(queries) > EXACT_PAIRS
             else cls(vectors)
         )
+
+    @classmethod
+    def for_requests(cls, items: Floats, users: Floats) -> "Index":
+        """Tried on mixed baskets too, whose best items lie in more lists than a user's do."""
+        rng, half = np.random.default_rng(0), TRIAL_QUERIES // 2
+        baskets = unit(rng.choice(items, (half, BASKET_ITEMS))).sum(axis=1)
+        return cls.build(items, np.vstack([rng.choice(users, half), baskets]))
 
     @cached_property
     def searcher(self) -> Any:

@@ -35,6 +35,13 @@ def test_it_agrees_with_brute_force_and_scores_exactly(approximate):
     assert np.allclose(scores, np.take_along_axis(EXACT, rows, 1), atol=1e-4)
 
 
+def test_the_index_for_requests_agrees_on_mixed_baskets():
+    baskets = unit(VECTORS[:900]).reshape(300, 3, 16).sum(1)
+    rows, _ = Index.for_requests(VECTORS, QUERIES).search(baskets, 20)
+    best = np.argpartition(-baskets @ VECTORS.T, 20)[:, :20]
+    assert (best[:, :, None] == rows[:, None]).any(2).mean() >= 0.99
+
+
 def test_a_search_deeper_than_the_probed_lists_is_still_full(approximate):
     rows, _ = approximate.search(QUERIES[:2], 10**6)
     assert np.array_equal(np.sort(rows), np.tile(np.arange(len(VECTORS)), (2, 1)))

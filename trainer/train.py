@@ -99,8 +99,7 @@ def train(
     task = fitter.progress.add_task("Candidates", total=1)
     known = Lists(np.array(history.offsets), history.item)
     candidates = scorer.candidates_for(user_vectors, known, liked, np.arange(len(liked)))
-    if not len(scorer.index.sketch):  # single requests want an approximate index sooner
-        scorer = replace(scorer, index=Index.build(scorer.index.vectors, user_vectors))
+    scorer = replace(scorer, index=Index.for_requests(scorer.index.vectors, user_vectors))
     directions = Index.build(unit(student.items), unit(student.items))
     fitter.progress.advance(task)
 
