@@ -35,7 +35,7 @@ LIGHTGCN = PAPER.but(
     {"mu": 0.0, "ego": 1.0, "steps": 500, "rate": 0.05, "l2": 1.5e-4, "batch": 262_144}
 )
 SGL = PAPER.but({"against": "weak", "tau": 0.2})
-OUR_RULE = {name: getattr(Settings(), name) for name in ("rule", "alpha", "budget", "budget_until")}
+OUR_RULE = {"rule": "signed", "budget": 6.0, "budget_until": Settings().budget_until}
 # From `paper` to `fast`, one change on top of another.
 ABLATION = {
     "Teacher, eq. 7 over blocks of 256": {"block": 256},

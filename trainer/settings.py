@@ -50,7 +50,7 @@ class Settings:
     stage: str = _one_of("student", "teacher")
     rule: str = _one_of("signed", "printed")
     alpha: float = _within(1.0, 0, 1000)
-    budget: float = _within(6.0, 0, 1000)
+    budget: float = _within(7.0, 0, 1000)
     budget_until: float = _within(0.7, 0.01, float("inf"))
     student_steps: int = _within(16, 0, 1_000_000)
     student_rate: float = _within(0.02, 0, float("inf"))
