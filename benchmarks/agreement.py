@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from model.arrays import Lists
-from model.candidates import Candidates
-from model.index import Index
-from service.home import Home
-from service.lists import Filters, recommend, similar
-from service.log import Log
-from service.state import live_bundles, load_state
+from ucc_model.arrays import Lists
+from ucc_model.ranking.candidates import Candidates
+from ucc_model.ranking.index import Index
+from ucc_service.home import Home
+from ucc_service.runtime.lists import Filters, recommend, similar
+from ucc_service.runtime.state import live_bundles, load_state
+from ucc_service.store.log import Log
 
 REQUESTS = 300
 

@@ -29,9 +29,9 @@ from benchmarks.common import (
     timed_training,
 )
 from benchmarks.peers import NEIGHBOUR_MODELS, als, als_scores, neighbour_similarity
-from model.bundle import list_bundles
-from model.history import UNTYPED, History, merge
-from model.neighbours import find_neighbours
+from ucc_model.bundle.files import list_bundles
+from ucc_model.data.history import UNTYPED, History, merge
+from ucc_model.signals.neighbours import find_neighbours
 
 ALS_LADDERS = [[16, 32, 64, 128, 256], [3, 10, 20, 30, 50, 100, 200], [1, 2, 3, 5, 10, 20, 40]]
 

@@ -22,12 +22,12 @@ from benchmarks.common import (
     table,
     train_here,
 )
-from model.arrays import user_degrees
-from model.index import Index
-from model.popularity import GROUPS
-from trainer.pipeline import Pipeline
-from trainer.search import FOR_SPARSE
-from trainer.settings import Settings
+from ucc_model.arrays import user_degrees
+from ucc_model.data.popularity import GROUPS
+from ucc_model.ranking.index import Index
+from ucc_trainer.fitting.settings import Settings
+from ucc_trainer.pipeline import Pipeline
+from ucc_trainer.tuning.search import FOR_SPARSE
 
 
 def comparisons(outcome, train, test):

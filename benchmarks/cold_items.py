@@ -26,13 +26,13 @@ from benchmarks.common import (
     train_here,
 )
 from benchmarks.peers import als
-from model.history import merge
-from model.placement import place
-from service.home import Home
-from service.lists import recommend
-from service.refresh import News, plan
-from service.state import current_state
 from tests.harness import post_events, serve
+from ucc_model.cold.placement import place
+from ucc_model.data.history import merge
+from ucc_service.home import Home
+from ucc_service.runtime.lists import recommend
+from ucc_service.runtime.refresh import News, plan
+from ucc_service.runtime.state import current_state
 
 HELD, REVEALED = 1000, (1, 3, 5)
 

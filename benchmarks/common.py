@@ -12,16 +12,16 @@ import numpy as np
 import polars as pl
 import psutil
 
-from model.arrays import blocks, edge_matrix, holds, item_degrees, top_columns, user_degrees
-from model.history import merge
-from model.ids import Vocabulary
-from model.popularity import is_cold, popularity_groups
-from service.home import Home
 from tests.harness import DATA, UCC, ucc
-from trainer.metrics import score_lists
-from trainer.reading.files import ReadOptions, read_interactions
-from trainer.train import Plan
-from ucc.training import Request, train_and_publish
+from ucc.commands.training import Request, train_and_publish
+from ucc_model.arrays import blocks, edge_matrix, holds, item_degrees, top_columns, user_degrees
+from ucc_model.data.history import merge
+from ucc_model.data.ids import Vocabulary
+from ucc_model.data.popularity import is_cold, popularity_groups
+from ucc_service.home import Home
+from ucc_trainer.evaluation.metrics import score_lists
+from ucc_trainer.reading.files import ReadOptions, read_interactions
+from ucc_trainer.train import Plan
 
 BOOSTS = 1.0, 1.05, 1.1, 1.2, 1.3
 MOVIELENS = DATA / "movielens-small" / "ratings.csv"

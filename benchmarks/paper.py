@@ -22,13 +22,13 @@ from benchmarks.common import (
     split_file,
     table,
 )
-from model.arrays import edge_matrix, item_degrees, unit, user_degrees
-from model.generation import generate
-from model.popularity import GROUPS, popularity_groups
-from trainer.fitter import Fitter
-from trainer.pipeline import Pipeline
-from trainer.presets import PRESETS
-from trainer.settings import Settings
+from ucc_model.arrays import edge_matrix, item_degrees, unit, user_degrees
+from ucc_model.data.popularity import GROUPS, popularity_groups
+from ucc_model.graph.generation import generate
+from ucc_trainer.fitting.fitter import Fitter
+from ucc_trainer.fitting.settings import Settings
+from ucc_trainer.pipeline import Pipeline
+from ucc_trainer.tuning.presets import PRESETS
 
 PAPER = Settings().but(PRESETS["paper"])
 LIGHTGCN = PAPER.but(

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import matrices
-from model.bundle import read_bundle
+from ucc_model.bundle.files import read_bundle
 
 CATEGORIES = 20
 NEIGHBOUR_MODELS = {"cosine": CosineRecommender, "BM25": BM25Recommender}

@@ -13,7 +13,7 @@ from benchmarks.common import row, scratch, table, timed
 from benchmarks.serving import wrk
 from tests.harness import QUICK, eventually, ids, post_events, serve, ucc
 from tests.postgres import running_postgres
-from ucc.sample import CUSTOMERS, write_sample
+from ucc.commands.sample import CUSTOMERS, write_sample
 
 SECONDS = 15
 

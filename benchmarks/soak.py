@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.common import row, scratch, table
 from benchmarks.serving import resident_mb
-from service import releases
-from service.home import Home
-from service.log import Log
 from tests.harness import QUICK, ids, post_events, refresh, serve, ucc
-from ucc.sample import CUSTOMERS, write_sample
+from ucc.commands.sample import CUSTOMERS, write_sample
+from ucc_service.home import Home
+from ucc_service.releases import promotion
+from ucc_service.store.log import Log
 
 USERS = [f"customer-{number}" for number in range(1, CUSTOMERS + 1)]
 
@@ -47,9 +47,9 @@ def main(minutes=10):
             load = pool.submit(mixed_load, server, time.monotonic() + 60 * minutes, 0)
             table("Minute", "Resident")
             for minute in range(1, minutes + 1):
-                releases.rollback(home, log)
+                promotion.rollback(home, log)
                 time.sleep(30)
-                releases.promote(home, log, None)
+                promotion.promote(home, log, None)
                 time.sleep(30)
                 row(minute, resident_mb(server))
             print(f"\n{load.result():,} requests, none failed.")

@@ -34,11 +34,11 @@ from benchmarks.common import (
 from benchmarks.peers import CATEGORIES, als, als_scores
 from benchmarks.serving import SERVICE, time_service
 from benchmarks.synthetic import held_out, interactions
-from model.bundle import read_bundle
 from tests.harness import UCC, ucc
-from trainer.fitter import Fitter
-from trainer.job import Job
-from trainer.settings import Settings
+from ucc_model.bundle.files import read_bundle
+from ucc_trainer.fitting.fitter import Fitter
+from ucc_trainer.fitting.job import Job
+from ucc_trainer.fitting.settings import Settings
 
 SHEET_ROWS = 2**20 - 1
 READING, TRAINING, RACE = "`ucc inspect`", "`ucc train`", "The fit alone: seconds, Recall@20"

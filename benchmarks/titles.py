@@ -14,10 +14,10 @@ import scipy.sparse as sp
 
 from benchmarks.cold_items import by_user, lists_over_http, recall
 from benchmarks.common import MOVIELENS, RETAIL, read, row, save, scratch, table, train_here
-from model import text
-from model.placement import NEAR_ITEMS, fair_share, lengths_for_reach, text_directions
 from tests.harness import serve, write_csv
-from trainer.reading.files import ReadOptions, read_interactions, read_items
+from ucc_model.cold.placement import NEAR_ITEMS, fair_share, lengths_for_reach, text_directions
+from ucc_model.data import text
+from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
 
 
 def letter_runs(length, item):

@@ -8,7 +8,7 @@ import sys
 
 from benchmarks.common import evaluate, measure, row, scratch, split_file, table, timed_training
 from tests.harness import DATA
-from trainer.fitter import ENVIRONMENT
+from ucc_trainer.fitting.fitter import ENVIRONMENT
 
 RUNS = [
     ("yelp2018", []),

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from tests.harness import QUICK, serve, ucc
 from tests.postgres import INITDB, running_postgres
-from ucc.sample import write_sample
+from ucc.commands.sample import write_sample
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -40,8 +40,8 @@ def http(home, monkeypatch):
     """The real app in this process, for tests that need no real socket."""
     from starlette.testclient import TestClient
 
-    from service.app import create_app
-    from service.home import Home
+    from ucc_service.api.app import create_app
+    from ucc_service.home import Home
 
     monkeypatch.setenv("UCC_ADMIN_KEY", "key")
     with TestClient(create_app(Home(home)), headers={"Authorization": "Bearer key"}) as client:

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from service import refresh as planning
-from service.home import Home
-from service.lists import recommend
-from service.state import current_state
 from tests.harness import QUICK, eventually, ids, post_events, refresh, ucc
+from ucc_service.home import Home
+from ucc_service.runtime import refresh as planning
+from ucc_service.runtime.lists import recommend
+from ucc_service.runtime.state import current_state
 
 FANS = ["customer-1", "customer-2", "customer-3"]
 

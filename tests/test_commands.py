@@ -16,13 +16,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from model.bundle import list_bundles
-from model.errors import UserError
-from service.home import Home
-from service.state import current_state
 from tests.harness import QUICK, UCC, Server, eventually, ids, post_events, refresh, ucc, write_csv
 from ucc.client import Client, ServiceError
-from ucc.datasets import DATASETS, download
+from ucc.commands.datasets import DATASETS, download
+from ucc_model.bundle.files import list_bundles
+from ucc_model.errors import UserError
+from ucc_service.home import Home
+from ucc_service.runtime.state import current_state
 
 
 def report_of(home):
@@ -155,7 +155,7 @@ def test_the_demos_commands_work_as_printed(tmp_path):
 
 
 def test_a_worker_gets_its_thread_limits_before_numpy_loads():
-    check = "import sys, ucc.cli, service.server; sys.exit('numpy' in sys.modules)"
+    check = "import sys, ucc.cli, ucc_service.server; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 import httpx
 import psutil
 
-from service import releases
-from service.home import Home
-from service.log import Log, LogUnavailableError
-from service.state import current_state
 from tests.harness import QUICK, eventually, ids, post_events, refresh, serve, ucc
+from ucc_service.home import Home
+from ucc_service.releases import promotion
+from ucc_service.runtime.state import current_state
+from ucc_service.store.log import Log, LogUnavailableError
 
 ROUNDS = int(os.environ.get("UCC_ROUNDS", 5))
 
@@ -102,9 +102,9 @@ def test_swaps_fail_no_request_and_lose_no_write(home):
         with Load().on(server) as load:
             for round_ in range(ROUNDS):
                 live = (
-                    releases.promote(Home(home), log, None)
+                    promotion.promote(Home(home), log, None)
                     if round_ % 2
-                    else releases.rollback(Home(home), log)
+                    else promotion.rollback(Home(home), log)
                 )
                 eventually(lambda live=live: server.http.get("/readyz").json()["model"] == live)
                 load.wait_for_writes(10)

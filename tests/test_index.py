@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from model import generation, index
-from model.arrays import unit
-from model.generation import generate
-from model.index import Index
+from ucc_model.arrays import unit
+from ucc_model.graph import generation
+from ucc_model.graph.generation import generate
+from ucc_model.ranking import index
+from ucc_model.ranking.index import Index
 
 RNG = np.random.default_rng(0)
 CENTRES = RNG.normal(size=(60, 16))

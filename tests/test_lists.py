@@ -8,11 +8,11 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 
-from model.arrays import unit
-from service.home import Home
-from service.lists import Filters, recommend
-from service.state import current_state
 from tests.harness import QUICK, ids, post_events, refresh, ucc
+from ucc_model.arrays import unit
+from ucc_service.home import Home
+from ucc_service.runtime.lists import Filters, recommend
+from ucc_service.runtime.state import current_state
 
 USER = "customer-1"
 

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from model.errors import UserError
-from service import records
-from service.home import Home
-from service.log import Log
+from ucc_model.errors import UserError
+from ucc_service.home import Home
+from ucc_service.store import records
+from ucc_service.store.log import Log
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -6,18 +6,18 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model import arrays
-from model.arrays import Lists, top_columns, unit
-from model.augmentation import strong_graph, weak_graph
-from model.generation import generate, mean_scores, tapered_budgets
-from model.history import DISLIKE, History, merge
-from model.neighbours import RIDGE, find_neighbours, regress_neighbours
-from model.placement import lengths_for_reach
-from model.popularity import is_cold, popularity_groups, with_length_power
-from model.taste import lean_to_crowd, lean_to_recent
-from model.text import TextIndex
-from trainer.metrics import score_lists
-from trainer.split import split
+from ucc_model import arrays
+from ucc_model.arrays import Lists, top_columns, unit
+from ucc_model.cold.placement import lengths_for_reach
+from ucc_model.data.history import DISLIKE, History, merge
+from ucc_model.data.popularity import is_cold, popularity_groups, with_length_power
+from ucc_model.data.text import TextIndex
+from ucc_model.graph.augmentation import strong_graph, weak_graph
+from ucc_model.graph.generation import generate, mean_scores, tapered_budgets
+from ucc_model.signals.neighbours import RIDGE, find_neighbours, regress_neighbours
+from ucc_model.signals.user_vectors import lean_to_crowd, lean_to_recent
+from ucc_trainer.evaluation.metrics import score_lists
+from ucc_trainer.evaluation.split import split
 
 RNG = np.random.default_rng(0)
 USERS, ITEMS = RNG.normal(size=(40, 4)), RNG.normal(size=(12, 4))

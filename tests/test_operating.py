@@ -7,11 +7,6 @@ from dataclasses import replace
 
 import pytest
 
-from model.bundle import list_bundles
-from service import gates
-from service.home import Home
-from service.lists import Filters, recommend
-from service.state import current_state
 from tests.harness import (
     QUICK,
     ROOT,
@@ -25,7 +20,12 @@ from tests.harness import (
     write_csv,
 )
 from tests.test_durability import Load
-from ucc.schedule import train_if_new
+from ucc.commands.schedule import train_if_new
+from ucc_model.bundle.files import list_bundles
+from ucc_service.home import Home
+from ucc_service.releases import gates
+from ucc_service.runtime.lists import Filters, recommend
+from ucc_service.runtime.state import current_state
 
 
 def models(home):

@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-from service.home import Home
-from service.state import current_state
 from tests.harness import free_port, ucc
+from ucc_service.home import Home
+from ucc_service.runtime.state import current_state
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from model.errors import UserError
 from tests.harness import DATA, ucc
-from trainer.reading import tables
-from trainer.reading.files import ReadOptions, read_interactions, read_items
+from ucc_model.errors import UserError
+from ucc_trainer.reading import tables
+from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
 
 ROWS = [
     ("007", "café", datetime(2024, 1, 31, 15, 4, tzinfo=UTC)),

@@ -10,10 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from service.home import Home
-from service.log import Log
-from service.state import current_state
 from tests.harness import KEY, QUICK, eventually, ids, post_events, refresh, serve, ucc, write_csv
+from ucc_service.home import Home
+from ucc_service.runtime.state import current_state
+from ucc_service.store.log import Log
 
 EVENT = {"user_id": "ana", "item_id": "rustic-teapot"}
 WRITES = [

@@ -19,14 +19,14 @@ from hypothesis.stateful import (
 from rich.progress import Progress
 from starlette.testclient import TestClient
 
-from service import releases
-from service.app import create_app
-from service.home import Home
-from service.log import Log
 from tests.harness import eventually, ids, post_events, refresh, write_csv
-from trainer.fitter import Fitter
-from trainer.train import Plan
-from ucc import training
+from ucc.commands import training
+from ucc_service.api.app import create_app
+from ucc_service.home import Home
+from ucc_service.releases import promotion
+from ucc_service.store.log import Log
+from ucc_trainer.fitting.fitter import Fitter
+from ucc_trainer.train import Plan
 
 PLAN = Plan(
     "fast", {"dim": 4, "steps": 2, "student_steps": 1, "validate": False, "neighbour_weight": 0.5}
@@ -118,7 +118,7 @@ class Shop(RuleBasedStateMachine):
         training.train_and_publish(self.home, training.Request(plan=PLAN, keep=99))
         if self.held:
             assert self.log.release().model != self.log.release().data
-            releases.promote(self.home, self.log, None)
+            promotion.promote(self.home, self.log, None)
         self.models.append(self._trained_now())
         self.held = False
         self._await_swap()
@@ -126,14 +126,14 @@ class Shop(RuleBasedStateMachine):
     @precondition(lambda self: len(self.models) > 1)
     @rule()
     def rollback(self):
-        releases.rollback(self.home, self.log)
+        promotion.rollback(self.home, self.log)
         self.models.pop()
         self.held = True
         self._await_swap()
 
     @rule()
     def compact(self):
-        releases.prune(self.home, self.log, keep=99)
+        promotion.prune(self.home, self.log, keep=99)
 
     @rule()
     def restart(self):

@@ -6,9 +6,9 @@ import sys
 
 from typer import Typer
 
-from model.errors import UserError
-from ucc import model_commands, service_commands
-from ucc.terminal import err
+from ucc.commands import model_commands, service_commands
+from ucc.commands.terminal import err
+from ucc_model.errors import UserError
 
 TRAINING_MODULES = {"torch", "polars", "fastexcel", "charset_normalizer"}
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import httpx
 from pydantic_core import to_json
 
-from service.schemas import (
+from ucc_service.api.schemas import (
     Erased,
     EventCounts,
     Item,

@@ -7,12 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from model import kernels, losses
-from model.graph import Adjacency, EdgeList
-from model.hardware import Hardware
-from model.lightgcn import LightGCN
-from model.momentum import accumulate_teacher
-from model.spectral import SPARE_COLUMNS, spectral_start
+from ucc_model.graph import kernels, losses
+from ucc_model.graph.adjacency import Adjacency, EdgeList
+from ucc_model.graph.hardware import Hardware
+from ucc_model.graph.lightgcn import LightGCN
+from ucc_model.graph.momentum import accumulate_teacher
+from ucc_model.graph.spectral import SPARE_COLUMNS, spectral_start
 
 USERS, ITEMS = 6, 8
 EXACT = Hardware(torch.device("cpu"), torch.float64, torch.float64)

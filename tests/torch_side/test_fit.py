@@ -5,13 +5,13 @@ import pytest
 import scipy.sparse as sp
 import torch
 
-from model.arrays import unit
-from model.errors import UserError
-from model.hardware import Hardware
-from trainer.fit import fit
-from trainer.job import Job
-from trainer.presets import PRESETS
-from trainer.settings import Settings
+from ucc_model.arrays import unit
+from ucc_model.errors import UserError
+from ucc_model.graph.hardware import Hardware
+from ucc_trainer.fitting.fit import fit
+from ucc_trainer.fitting.job import Job
+from ucc_trainer.fitting.settings import Settings
+from ucc_trainer.tuning.presets import PRESETS
 
 CPU = Hardware.pick("cpu")
 COMMUNITIES = np.kron(np.eye(4), np.ones((50, 15))) > 0

@@ -1,0 +1,1 @@
+"""Items that arrive after training."""

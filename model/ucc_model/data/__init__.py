@@ -1,0 +1,1 @@
+"""Ids, events and the catalogue."""

@@ -1,0 +1,40 @@
+"""Ids are opaque text outside, and rows inside."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from ucc_model.arrays import Rows
+
+MAX_ID_LENGTH = 256
+
+
+class Vocabulary:
+    """Two-way map between ids and rows."""
+
+    def __init__(self, distinct_ids: Iterable[str] = ()) -> None:
+        self.ids = list(distinct_ids)
+        self.rows = dict(zip(self.ids, range(len(self.ids)), strict=True))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def add(self, id_: str) -> int:
+        """The row of `id_`, which is new if the id is."""
+        row = self.rows.setdefault(id_, len(self.ids))
+        if row == len(self.ids):
+            self.ids.append(id_)
+        return row
+
+    def add_all(self, ids: Iterable[str]) -> Rows:
+        return np.fromiter(map(self.add, ids), np.int32)
+
+    def find(self, ids: Iterable[str]) -> list[int]:
+        """The rows of those ids that are known."""
+        return [self.rows[id_] for id_ in ids if id_ in self.rows]
+
+
+def erasure_digest(user_id: str) -> str:
+    """What is kept of an erased user: enough to know the id again, but not the id."""
+    return hashlib.sha256(user_id.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""The paper: LightGCN, augmentation, losses, generation and momentum."""

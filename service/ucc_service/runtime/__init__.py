@@ -1,0 +1,1 @@
+"""A worker's state, kept in step with the store."""

@@ -1,0 +1,133 @@
+"""Keeps a worker's state in step with the log. Only the event loop touches the state."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from typing import TypeVar
+
+from ucc_model.errors import UserError
+from ucc_service.home import Home
+from ucc_service.runtime.state import State, live_bundles, load_state, read_bundles
+from ucc_service.store.log import Log, LogUnavailableError, Writer
+from ucc_service.store.records import Record
+
+logger = logging.getLogger(__name__)
+
+SWAP_PATIENCE = 1.0
+"""Requests wait this long for a new model to load. After that the old one answers meanwhile."""
+SWAP_RETRY = 10.0
+TURN_SECONDS = 0.00015
+
+T = TypeVar("T")
+
+
+async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+    """For long loops on the event loop: lets waiting reads through every so often."""
+    until = time.perf_counter() + TURN_SECONDS
+    for item in items:
+        yield item
+        if time.perf_counter() > until:
+            await asyncio.sleep(0)
+            until = time.perf_counter() + TURN_SECONDS
+
+
+class Live:
+    def __init__(self, home: Home, log: Log) -> None:
+        self.home, self.log = home, log
+        self._caught_up = log.announced()
+        self.state = _warmed(load_state(log, *live_bundles(home, log)))
+        self.writes_under_way = 0
+        self._reading = asyncio.Lock()
+        self._swap: asyncio.Task[None] | None = None
+        self._swap_began = 0.0
+        self._failed: tuple[str, str] | None = None
+
+    async def current(self) -> State:
+        """With every write that was acknowledged on this host before the call."""
+        if (announced := self.log.announced()) > self._caught_up:
+            await self.catch_up(announced)
+        if self._swap:
+            patience = max(0, self._swap_began + SWAP_PATIENCE - time.monotonic())
+            await asyncio.wait([self._swap], timeout=patience)
+        return self.state
+
+    async def write(self, changes: Sequence[Record]) -> int:
+        return await self.transact(lambda writer: writer.append(changes))
+
+    async def transact(self, work: Callable[[Writer], int], scrub: bool = False) -> int:
+        """Announces the write once this worker has applied it, so no read here waits for it."""
+
+        def commit() -> tuple[int, list[Record], int]:
+            # Read back in the same transaction, as the store may be gone just after it.
+            with self.log.writing(scrub, announce=False) as writer:
+                return work(writer), writer.after(self.state.position), writer.last_position
+
+        self.writes_under_way += 1
+        try:
+            result, changes, position = await asyncio.to_thread(commit)
+            async with self._reading:
+                await _apply(self.state, changes)
+                self._caught_up = max(self._caught_up, position)
+                self._swap_if_due()
+            await asyncio.to_thread(self.log.announce, position)
+        finally:
+            self.writes_under_way -= 1
+        return result
+
+    async def catch_up(self, position: int | None = None) -> None:
+        """At least to a committed position or, with none, to whatever the log holds."""
+        async with self._reading:
+            if position is None or position > self._caught_up:
+                reached = max(self.log.announced(), position or 0)
+                try:
+                    await self._follow(self.state)
+                except LogUnavailableError as error:
+                    logger.warning("Serving without the latest changes. %s", error)
+                self._caught_up = max(self._caught_up, reached)
+            self._swap_if_due()
+
+    async def _follow(self, state: State) -> None:
+        def read() -> list[Record]:
+            with self.log.reading() as reader:
+                return reader.after(state.position)
+
+        await _apply(state, await asyncio.to_thread(read))
+
+    def _swap_if_due(self) -> None:
+        wanted = self.state.release.model, self.state.release.data
+        due = wanted != self._failed or time.monotonic() > self._swap_began + SWAP_RETRY
+        if wanted != self.state.bundles and due and not self._swap:
+            self._swap_began = time.monotonic()
+            self._swap = asyncio.create_task(self._swap_bundles())
+
+    async def _swap_bundles(self) -> None:
+        release = self.state.release
+        try:
+            state = await asyncio.to_thread(
+                lambda: _warmed(load_state(self.log, *read_bundles(self.home, release)))
+            )
+            async with self._reading:
+                await self._follow(state)
+                self.state = state
+            logger.info("Model %s is live.", release.model)
+        except UserError as error:
+            self._failed = release.model, release.data
+            logger.error("Still serving %s. %s", self.state.model.version, error)
+        finally:
+            self._swap = None
+
+
+async def _apply(state: State, changes: list[Record]) -> None:
+    new = [change for change in changes if change.position > state.position]
+    async for first in in_turns(range(0, len(new), 16)):
+        state.apply(new[first : first + 16])
+
+
+def _warmed(state: State) -> State:
+    """Build now what the first requests would otherwise wait for."""
+    model = state.model
+    _ = model.scorer.index.searcher, model.directions.searcher
+    _ = model.floors, model.cold, model.by_popularity
+    _ = model.data.users, model.data.history.offsets, state.data.users, state.data.items
+    return state

@@ -1,0 +1,128 @@
+"""Places items for a running worker: on request, and in the background as events arrive."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+
+from ucc_model.data.history import UNTYPED
+from ucc_service.api.schemas import RefreshedItem
+from ucc_service.runtime.items import ARRIVED, REFRESHED
+from ucc_service.runtime.live import Live, in_turns
+from ucc_service.runtime.refresh import (
+    BATCH,
+    NO_EVIDENCE,
+    NO_NEWS,
+    News,
+    Plan,
+    carry_out,
+    is_warm,
+    outdated,
+    plan,
+    take_waiting,
+)
+from ucc_service.runtime.state import State
+from ucc_service.store import records
+from ucc_service.store.log import LogUnavailableError
+from ucc_service.store.records import Record
+
+
+async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[RefreshedItem]:
+    """With nothing requested: every cold item that has events since training."""
+    state, now = await live.current(), time.time()
+    changes: list[Record] = []
+    if requested is None:
+        eventful = [id_ for id_, fans in state.users.live_fans.items() if fans]
+        news = {id_: NO_NEWS for id_ in eventful if not is_warm(state, id_)}
+    else:
+        news = {}
+        async for item_id, given in in_turns(requested.items()):
+            stamps = {REFRESHED: now} | ({} if is_warm(state, item_id) else {ARRIVED: now})
+            news[item_id] = News(given.user_ids, {**given.fields, **stamps})
+            changes += (records.event(user_id, item_id, UNTYPED, now) for user_id in given.user_ids)
+            changes += (
+                records.item_field(item_id, *field) for field in news[item_id].fields.items()
+            )
+    had_vector = {id_ for id_ in news if _has_vector(state, id_)}
+
+    # Evidence and placements go in one transaction, so that a failure changes nothing.
+    as_of = state.position + 0.5
+    plans = await _plan_all(state, news)
+    changes += await _carry_out(state, outdated(state, plans), as_of)
+    if changes:
+        await live.write(changes)
+
+    # An item may be like another of this request, and the model may have been swapped meanwhile.
+    state = await live.current()
+    state.waiting.difference_update(news)
+    as_of = state.position
+    plans = await _plan_all(state, dict.fromkeys(news, NO_NEWS))
+    with suppress(LogUnavailableError):
+        await _store(live, state, plans, as_of)
+    return [_outcome(state, each, each.item_id in had_vector) async for each in in_turns(plans)]
+
+
+async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
+    """One worker of a host does it at a time. The others then find nothing out of date."""
+    deadline = time.monotonic() + seconds
+    with ExitStack() as stack:
+        try:
+            if live.state.waiting:
+                stack.enter_context(live.home.lock("placing", wait=0))
+        except BlockingIOError:
+            return
+        while (state := await live.current()).waiting and time.monotonic() < deadline:
+            as_of = state.position
+            plans = await _plan_all(state, dict.fromkeys(take_waiting(state), NO_NEWS))
+            await _store(live, state, plans, as_of)
+            await asyncio.sleep(0)
+            if live.writes_under_way:
+                return  # a shop is waiting for those
+
+
+async def _plan_all(state: State, news: Mapping[str, News]) -> list[Plan]:
+    return [plan(state, item_id, given) async for item_id, given in in_turns(news.items())]
+
+
+async def _carry_out(state: State, plans: Sequence[Plan], as_of: float) -> list[Record]:
+    """A batch at a time, so that no single NumPy call holds the interpreter for long."""
+    changes: list[Record] = []
+    for first in range(0, len(plans), BATCH):
+        changes += await asyncio.to_thread(
+            carry_out, state.model, plans[first : first + BATCH], as_of
+        )
+    return changes
+
+
+async def _store(live: Live, state: State, plans: Sequence[Plan], as_of: float) -> None:
+    if due := outdated(state, plans):
+        try:
+            await live.write(await _carry_out(state, due, as_of))
+        except LogUnavailableError:
+            state.waiting.update(each.item_id for each in due)
+            raise
+
+
+def _has_vector(state: State, item_id: str) -> bool:
+    return any(map(state.shelf.has_vector, state.shelf.items.find([item_id])))
+
+
+def _outcome(state: State, done: Plan, had_vector: bool) -> RefreshedItem:
+    status, reason = done.status, done.reason
+    placed = state.placed.get(done.item_id)
+    if status is None and not _has_vector(state, done.item_id):
+        status, reason = NO_EVIDENCE, f"{reason} No trained item has text like it."
+    if placed and placed.evidence:
+        generated, reach = len(placed.generated), placed.reach
+    else:
+        rows = [row for row in state.shelf.items.find([done.item_id]) if row < state.shelf.trained]
+        generated, reach = 0, int(state.model.reaches[rows].sum())
+    if state.items.describe(done.item_id)["hidden"]:
+        reason += " It is hidden, so no list shows it."
+    return RefreshedItem(
+        item_id=done.item_id,
+        status=status or ("updated" if had_vector else "placed"),
+        reason=reason,
+        generated_users=generated,
+        reach=reach,
+    )

@@ -1,0 +1,1 @@
+"""Everything written since a training, on SQLite or PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Scores lists against held-out events, and reports on them."""

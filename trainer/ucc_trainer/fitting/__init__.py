@@ -1,0 +1,1 @@
+"""Fits the teacher and the student with torch, in a process of its own."""

@@ -1,0 +1,54 @@
+"""The process that holds torch. It answers pickled jobs on its standard input until that closes."""
+
+import os
+import pickle
+import sys
+from contextlib import suppress
+
+import torch
+
+from ucc_model.errors import UserError
+from ucc_model.graph.hardware import Hardware
+from ucc_trainer.fitting.distributed import Ranks
+from ucc_trainer.fitting.fit import fit
+
+
+def lead(device: str) -> None:
+    # Whatever a library prints must not land among the replies.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+
+    def send(message: object) -> None:
+        pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+    try:
+        hardware = Hardware.pick(device)
+        ranks = Ranks.join()
+        send(str(hardware) + (f", in {ranks.size} processes" if ranks.size > 1 else ""))
+        while True:
+            job = pickle.load(sys.stdin.buffer)
+            ranks.from_leader(job)
+            send(fit(job, hardware, lambda: send(None), ranks))
+    except UserError as error:
+        send(error)
+    except torch.OutOfMemoryError:
+        send(UserError("The GPU is out of memory. Try --device cpu, or a lower dim."))
+    except (EOFError, BrokenPipeError):
+        os._exit(0)  # the trainer is gone
+
+
+def follow(device: str) -> None:
+    """Rank 0 reports errors, and ends the run by hanging up."""
+    hardware, ranks = Hardware.pick(device), Ranks.join()
+    while True:
+        try:
+            job = ranks.from_leader(None)
+        except RuntimeError:
+            os._exit(0)
+        with suppress(UserError):
+            fit(job, hardware, ranks=ranks)
+
+
+if __name__ == "__main__":
+    (lead if os.environ.get("RANK", "0") == "0" else follow)(sys.argv[1])

@@ -1,0 +1,56 @@
+"""Everyone's list, streamed to CSV or Parquet."""
+
+import csv
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from ucc_model.durable import move_durably
+from ucc_model.errors import UserError
+from ucc_service.runtime.lists import Filters, recommend
+from ucc_service.runtime.state import State
+
+_FORMULA = re.compile(r"(?!-\d+$)[\s]*[=+\-@\t\r]")
+
+
+def export(state: State, target: Path, k: int, titles: bool) -> int:
+    """Returns the number of users. The file appears whole or not at all."""
+    suffix = target.suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise UserError("--out must end in .csv or .parquet.")
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        written = Path(scratch, "lists.csv")
+        users = _write_csv(state, written, k, titles, as_text if suffix == ".csv" else str)
+        if suffix == ".parquet":
+            import polars as pl
+
+            lists = pl.scan_csv(written, infer_schema=False).cast(
+                {"rank": pl.Int32, "score": pl.Float32}
+            )
+            lists.sink_parquet(written := written.with_suffix(suffix))
+        move_durably(written, target)
+    return users
+
+
+def as_text(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _write_csv(state: State, path: Path, k: int, titles: bool, guard: Callable[[str], str]) -> int:
+    @cache
+    def item_cells(item_id: str) -> tuple[str, list[str]]:
+        return guard(item_id), [guard(state.items.describe(item_id)["title"])] * titles
+
+    filters, users = Filters(k), 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["user_id", "item_id", "rank", "score", *["title"] * titles])
+        for user_id in state.users.ids():
+            users, user = users + 1, guard(user_id)
+            for rank, entry in enumerate(recommend(state, user_id, filters), 1):
+                item, title = item_cells(entry["item_id"])
+                writer.writerow((user, item, rank, f"{entry['score']:.6g}", *title))
+    return users

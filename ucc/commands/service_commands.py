@@ -1,0 +1,185 @@
+"""Commands that run a service. They import late, because `serve` sets thread limits first."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from ucc.commands.options import DEFAULT_HOME, HomeDir, ItemsFile, Json, Keep, Port
+from ucc.commands.terminal import out, show_lines
+from ucc_model.errors import UserError
+from ucc_service.home import Home
+
+app = Typer()
+
+
+@app.command()
+def serve(
+    host: str = "127.0.0.1",
+    port: Port = 8000,
+    workers: Annotated[int, Option(min=1, envvar="UCC_WORKERS")] = 1,
+    open_reads: Annotated[
+        bool,
+        Option(
+            "--open-reads", envvar="UCC_OPEN_READS", help="Listen beyond loopback with no read key."
+        ),
+    ] = False,
+    home: HomeDir = DEFAULT_HOME,
+) -> None:
+    """Serve the live model."""
+    from ucc_service import server
+
+    server.serve(home, host, port, workers, open_reads)
+
+
+@app.command()
+def export(
+    target: Annotated[Path, Option("--out", dir_okay=False, help="A .csv or .parquet file.")],
+    k: Annotated[int, Option(min=1)] = 20,
+    titles: Annotated[bool, Option("--titles", help="Add a title column.")] = False,
+    home: HomeDir = DEFAULT_HOME,
+) -> None:
+    """Write everyone's list to a file."""
+    from ucc.commands.export import export as write
+    from ucc_service.runtime.state import current_state
+
+    users = write(current_state(Home(home)), target, k, titles)
+    out.print(f"Wrote the lists of {users:,} users to {target}.")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def schedule(
+    context: Context,
+    source: Annotated[
+        Path | None,
+        Option("--export", exists=True, help="A file, or a folder whose newest file is read."),
+    ] = None,
+    items: ItemsFile = None,
+    every: Annotated[str, Option(envvar="UCC_RETRAIN_EVERY", help="Such as 30m, 6h or 1d.")] = "6h",
+    first: Annotated[
+        bool, Option("--first", help="Only train if there is no model, and then stop.")
+    ] = False,
+    home: HomeDir = DEFAULT_HOME,
+) -> None:
+    """Retrain at intervals, when there is new data. Other options go to `ucc train`."""
+    from ucc.commands.schedule import run_schedule, train_if_new
+    from ucc_service.runtime.seen import seconds
+    from ucc_service.runtime.state import require_release
+    from ucc_service.store.log import Log
+
+    if first:
+        with Log(Home(home)) as log:
+            if not log.release():
+                train_if_new(Home(home), source, items, context.args)
+            require_release(Home(home), log)
+    elif 1 <= seconds(every) <= seconds("52w"):
+        run_schedule(Home(home), source, items, seconds(every), context.args)
+    else:
+        raise UserError("--every must be from 1s to 52w.")
+
+
+@app.command()
+def models(as_json: Json = False, home: HomeDir = DEFAULT_HOME) -> None:
+    """List the models, newest first, with the reason for any refusal."""
+    from ucc_service.releases.promotion import standings
+    from ucc_service.store.log import Log
+
+    with Log(Home(home)) as log:
+        found = standings(Home(home), log)
+    if as_json:
+        rows = [{"status": e.status, "reason": e.reason, **asdict(e.manifest)} for e in found]
+        print(json.dumps(rows, indent=2))
+        return
+    for each in found:
+        manifest = each.manifest
+        recall = "not validated" if each.recall is None else f"Recall@20 {each.recall:.4f}"
+        out.print(
+            f"{manifest.version}  {each.status:<8}  {manifest.preset:<5}  "
+            f"{manifest.interactions:,} interactions  {recall}  {each.reason}".rstrip()
+        )
+    if not found:
+        out.print(f"There is no model in {home}.")
+
+
+@app.command()
+def promote(
+    version: Annotated[str | None, Argument(help="Default: the newest.")] = None,
+    home: HomeDir = DEFAULT_HOME,
+) -> None:
+    """Make a model live even if it was refused, and end a rollback's hold."""
+    from ucc_service.releases import promotion
+    from ucc_service.store.log import Log
+
+    with Log(Home(home)) as log:
+        out.print(f"Model {promotion.promote(Home(home), log, version)} is live.")
+
+
+@app.command()
+def rollback(home: HomeDir = DEFAULT_HOME) -> None:
+    """Go back to the previous model. History, catalogue and live changes stay."""
+    from ucc_service.releases import promotion
+    from ucc_service.store.log import Log
+
+    with Log(Home(home)) as log:
+        out.print(f"Model {promotion.rollback(Home(home), log)} is live. {promotion.HELD}")
+
+
+@app.command()
+def prune(keep: Keep = 5, home: HomeDir = DEFAULT_HOME) -> None:
+    """Delete old models, sparing the live and the previous one. Each training does this too."""
+    from ucc_service.releases import promotion
+    from ucc_service.store.log import Log
+
+    with Log(Home(home)) as log:
+        out.print(f"Deleted: {', '.join(promotion.prune(Home(home), log, keep)) or 'nothing'}.")
+
+
+@app.command()
+def backup(path: Annotated[Path, Argument(dir_okay=False)], home: HomeDir = DEFAULT_HOME) -> None:
+    """Save the home to one file, while the service runs."""
+    from ucc_service.store.backup import backup as save
+    from ucc_service.store.log import Log
+
+    with Log(Home(home)) as log:
+        save(Home(home), log, path)
+    out.print(f"Saved to {path}.")
+
+
+@app.command()
+def restore(
+    path: Annotated[Path, Argument(exists=True, dir_okay=False)],
+    replace: Annotated[bool, Option("--replace", help="Discard what the home holds now.")] = False,
+    home: HomeDir = DEFAULT_HOME,
+) -> None:
+    """Fill a home from a backup."""
+    from ucc_service.store.backup import restore as load
+    from ucc_service.store.log import Log
+
+    with Log(Home(home)) as log:
+        load(Home(home), log, path, replace)
+    out.print(f"Restored into {home}.")
+
+
+@app.command()
+def key(home: HomeDir = DEFAULT_HOME) -> None:
+    """Show the admin key."""
+    print(Home(home).admin_key())
+
+
+@app.command()
+def seen(
+    rules: Annotated[
+        list[str] | None,
+        Argument(metavar="[TYPE=DURATION]...", help="Such as purchase=30d view=never."),
+    ] = None,
+    home: HomeDir = DEFAULT_HOME,
+) -> None:
+    """Show or set how long each type of event keeps an item off a user's lists."""
+    from ucc_service.runtime.seen import change_rules
+    from ucc_service.store.log import Log
+
+    changes = dict(rule.lower().partition("=")[::2] for rule in rules or ())
+    with Log(Home(home)) as log:
+        show_lines(change_rules(log, changes).written)

@@ -1,0 +1,125 @@
+"""One training, from files and the log to a published bundle."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ucc.commands.terminal import err, out, progress_bars, show_lines
+from ucc.commands.training_input import gather_catalogue, gather_history, require_shared_ids
+from ucc_model.bundle.files import (
+    DamagedBundleError,
+    list_bundles,
+    read_bundle,
+    source_digest,
+    write_bundle,
+)
+from ucc_model.data.catalogue import Catalogue
+from ucc_model.data.history import History
+from ucc_model.errors import UserError
+from ucc_service.home import Home
+from ucc_service.releases import promotion
+from ucc_service.store.log import Log
+from ucc_trainer.evaluation.report import build_report, report_files, scores_table
+from ucc_trainer.fitting.fitter import Fitter
+from ucc_trainer.reading.files import Export, ReadOptions, read_interactions, read_items
+from ucc_trainer.stopwatch import Stopwatch
+from ucc_trainer.train import Outcome, Plan, train
+from ucc_trainer.tuning.presets import SEARCHING
+
+# Settings are searched again once the data is this many times as large, or as small.
+OUTGROWN = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    file: Path | None = None
+    items: Path | None = None
+    append: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)
+    plan: Plan = field(default_factory=Plan)
+    search: bool = False
+    device: str = "auto"
+    keep: int = promotion.KEPT_MODELS
+
+
+def train_and_publish(home: Home, request: Request) -> Outcome:
+    stopwatch = Stopwatch()
+    with ExitStack() as stack:
+        progress = progress_bars()
+        fitter = stack.enter_context(Fitter(request.device, progress))  # torch loads while we read
+        source = source_digest(request.file, request.items)
+        export = read_interactions(request.file, request.options) if request.file else None
+        listed = read_items(request.items, request.options) if request.items else Catalogue()
+        if export:
+            show_lines(export.summary.lines())
+        _take_turn(home, stack)
+        log = stack.enter_context(Log(home))
+        history, catalogue, position = _gather(home, log, request.append, export, listed)
+        plan = _with_last_settings(request, home, log, history)
+
+        err.print(f"Training on {fitter.hardware}.")
+        stopwatch.lap("reading")
+        with progress:
+            outcome = train(history, catalogue, plan, fitter, stopwatch, position, source)
+        summary, manifest = export.summary if export else None, outcome.model.data.manifest
+        report = build_report(outcome, summary, stopwatch.laps)
+        write_bundle(home.models, outcome.model, report_files(report, summary))
+        reason = promotion.publish(home, log, manifest)
+        promotion.prune(home, log, request.keep)
+
+    out.print(report["verdict"])
+    if outcome.scores:
+        out.print(scores_table(outcome.scores))
+    out.print(f"Report: {home.models / manifest.version / 'report.html'}")
+    if reason not in (None, promotion.HELD):
+        raise UserError(
+            f"Model {manifest.version} was refused, and the old one stays. "
+            f"{reason} `ucc promote` overrides."
+        )
+    out.print(f"Model {manifest.version} is " + (f"saved. {reason}" if reason else "live."))
+    return outcome
+
+
+def _take_turn(home: Home, stack: ExitStack) -> None:
+    try:
+        stack.enter_context(home.lock("train", wait=0))
+    except BlockingIOError:
+        err.print("Waiting for another training in this home to finish.")
+        stack.enter_context(home.lock("train"))
+
+
+def _gather(
+    home: Home, log: Log, append: bool, export: Export | None, items_file: Catalogue
+) -> tuple[History, Catalogue, int]:
+    """With the last log position that went into them."""
+    with log.reading() as reader:
+        changes, release = reader.after(0), reader.release()
+    builds_on_stored, stored = append or export is None, None
+    try:
+        stored = read_bundle(home.models / release.data).data if release else None
+    except DamagedBundleError as error:
+        if builds_on_stored:
+            raise
+        err.print(f"{error}. Its catalogue is lost: if you had one, --items gives it again.")
+    if not export and not stored:
+        raise UserError(f"There is no stored history in {home.root}. Run `ucc train FILE`.")
+    history = gather_history(
+        stored if builds_on_stored else None, export.history if export else None, changes
+    )
+    require_shared_ids(items_file, history)
+    old, in_export = (each.catalogue if each else Catalogue() for each in (stored, export))
+    catalogue = gather_catalogue(old, in_export, items_file, changes)
+    return history, catalogue, changes[-1].position if changes else 0
+
+
+def _with_last_settings(request: Request, home: Home, log: Log, history: History) -> Plan:
+    plan, release = request.plan, log.release()
+    if request.search or plan.preset not in SEARCHING or release is None:
+        return plan
+    live = next((each for each in list_bundles(home.models) if each.version == release.model), None)
+    if live is None or live.preset != plan.preset or not live.recall:
+        return plan
+    if not 1 / OUTGROWN < history.count_pairs() / live.interactions < OUTGROWN:
+        return plan
+    err.print(f"Reusing the settings of model {live.version}. To search again, pass --search.")
+    return replace(plan, reused=live.settings)

@@ -1,0 +1,53 @@
+"""What a training reads: files, the stored data and the log, merged by their precedence."""
+
+import time
+from math import inf
+
+from ucc_model.bundle.model import Data
+from ucc_model.data.catalogue import Catalogue
+from ucc_model.data.history import History, merge
+from ucc_model.errors import UserError
+from ucc_service.store import records
+from ucc_service.store.records import Record
+
+
+def gather_history(stored: Data | None, imported: History | None, changes: list[Record]) -> History:
+    now = time.time()
+    events = (each for each in changes if each.kind == records.EVENT)
+    erasures = [each for each in changes if each.kind == records.ERASURE]
+    parts = [History.of((each.subject, each.item, each.detail, each.time) for each in events)]
+    if stored:
+        since = (each for each in erasures if each.position > stored.manifest.log_position)
+        parts.append(stored.history.without({each.subject: inf for each in since}, now))
+    if imported:
+        parts.append(imported.without({each.subject: each.time for each in erasures}, now))
+    return merge(parts)
+
+
+def gather_catalogue(
+    stored: Catalogue, in_export: Catalogue, items_file: Catalogue, changes: list[Record]
+) -> Catalogue:
+    """From weakest to strongest: text in the export, an items file, and fields set over HTTP."""
+    if items_file.listed is not None:
+        # A column of the new file replaces the old one, so that a cell can be cleared.
+        titles, categories = stored.titles, stored.categories
+        stored = Catalogue(
+            {} if items_file.titles else titles, {} if items_file.categories else categories
+        )
+    known = stored.under(in_export) if stored.listed is None else in_export.under(stored)
+    fields = [each for each in changes if each.kind == records.FIELD]
+    patched = Catalogue(
+        {each.item: each.content for each in fields if each.detail == "title"},
+        {each.item: each.content for each in fields if each.detail == "categories"},
+    )
+    return known.under(items_file).under(patched)
+
+
+def require_shared_ids(items_file: Catalogue, history: History) -> None:
+    """Otherwise nothing would be both trained and listed, and every list would be empty."""
+    if items_file.listed and not set(items_file.listed).intersection(history.item_ids):
+        raise UserError(
+            "The items file has none of the interactions' items: it has ids like "
+            f"{items_file.listed[:3]}, and they have ids like {history.item_ids[:3]}. "
+            "Name its column with --items-column item=NAME."
+        )
