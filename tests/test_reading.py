@@ -34,9 +34,7 @@ def read(tmp_path):
 
 
 def entries(export):
-    history = export.history
-    columns = zip(history.user, history.item, history.last, strict=True)
-    return [(history.user_ids[user], history.item_ids[item], time) for user, item, time in columns]
+    return [(event.user_id, event.item_id, event.time) for event in export.events]
 
 
 def text(separator=",", header=HEADER, written=lambda at: f"{at:%Y-%m-%d %H:%M}", end="\n"):
@@ -158,7 +156,7 @@ def test_a_json_line_may_bring_a_new_key_and_half_an_emoji(read):
 def test_blank_times_leave_the_others_as_they_are(read):
     for written in ("1704067200", "45292", "20240101", "1 Jan 2024"):
         export = read(f"user_id,item_id,date\n1,2,{written}\n1,3,\n1,4,NA\n")
-        assert export.history.last.tolist() == [1704067200, 0, 0]
+        assert export.events.time.tolist() == [1704067200, 0, 0]
 
 
 def test_options_settle_what_is_ambiguous(read):
@@ -174,14 +172,14 @@ def test_the_size_limit_holds_for_gzip_too(read, monkeypatch):
             read(content)
 
 
-def test_guests_and_returns_are_skipped_and_repeats_counted(read):
+def test_guests_and_returns_are_kept_and_repeats_counted(read):
     export = read(
         "CustomerID;sku;Quantity;Description\n"
         '17850.0;a;1;24" screen\n17850.0;a;0,5;\n;a;1;\n12.0;b;-2;\n12.0;b;(1);\n12.0;;1;\n'
     )
     assert export.summary.skipped_by_reason == {"no user": 1, "no item": 1, "returns": 2}
     assert (export.summary.interactions, export.summary.repeat_share) == (1, 0.5)
-    assert export.history.user_ids == ["17850"]
+    assert export.events.user_ids == ["17850", "", "12"]
     assert export.catalogue.titles == {"a": '24" screen'}
 
 
@@ -200,11 +198,13 @@ def test_guests_and_returns_are_skipped_and_repeats_counted(read):
 )
 def test_a_low_rating_is_seen_but_not_liked(read, ratings, liked):
     rows = "".join(f"u;{item};{rating}\n" for item, rating in enumerate(ratings.split()))
-    assert read("user;item;rating\n" + rows).history.is_liked.tolist() == [c == "1" for c in liked]
+    assert [event.type != "dislike" for event in read("user;item;rating\n" + rows).events] == [
+        c == "1" for c in liked
+    ]
 
 
 def test_lightgcn_lists_keep_their_order(read):
-    assert entries(read("0 5 3\n1\n2 9 \n")) == [("0", "5", 1), ("0", "3", 2), ("2", "9", 1)]
+    assert entries(read("0 5 3\n1\n2 9 \n")) == [("0", "5", 0), ("0", "3", 0), ("2", "9", 0)]
 
 
 def test_an_items_file(tmp_path):

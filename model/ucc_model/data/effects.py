@@ -8,6 +8,8 @@ from ucc_model.errors import UserError
 
 UNTYPED = "interaction"
 """The type of an event that has none."""
+VOID = "void_order"
+"""A file's row of a cancelled, refunded or failed order. It undoes that very order and no more."""
 
 
 class Effect(IntEnum):
@@ -31,6 +33,7 @@ DEFAULT_EFFECTS = {
     "view": Effect.LIKE,
     "cart": Effect.LIKE,
     "undo": Effect.UNDO,
+    VOID: Effect.UNDO,
     "dislike": Effect.DISLIKE,
     "seen": Effect.SEEN,
     "own": Effect.SEEN,

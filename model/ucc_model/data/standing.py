@@ -7,7 +7,7 @@ from operator import itemgetter
 import numpy as np
 
 from ucc_model.arrays import Mask, Rows
-from ucc_model.data.effects import Effect, Effects, can_undo, stays_within_order
+from ucc_model.data.effects import VOID, Effect, Effects, can_undo, stays_within_order
 from ucc_model.data.events import NO_ORDER, Event, Events
 
 _can_undo = lru_cache(4096)(can_undo)
@@ -21,6 +21,8 @@ def effects_of(events: Events, effects: Effects) -> Rows:
 def standing_effects(events: Events, effects: Effects) -> Rows:
     """Each entry's `Effect`, with IGNORE for undos and for all that has been taken back."""
     found = effects_of(events, effects)
+    # Guests are many people, so one's dislike cannot speak for the others.
+    found[(found == Effect.DISLIKE) & events.by_guest] = Effect.IGNORE
     takes_back = (found == Effect.UNDO) | (found == Effect.DISLIKE)
     if not takes_back.any():
         return found
@@ -61,8 +63,10 @@ def settle_pair(events: list[Event], effects: list[Effect]) -> list[Effect]:
 def _undo(undo: Event, events: list[Event], units_left: dict[int, float]) -> None:
     """Take the undo's quantity, or else one whole like, off the latest likes that match it."""
     matching = [place for place in reversed(units_left) if _can_undo(undo.type, events[place].type)]
-    if undo.order_id != NO_ORDER:
-        same_order = [place for place in matching if events[place].order_id == undo.order_id]
+    same_order = [place for place in matching if events[place].order_id == undo.order_id]
+    if undo.type == VOID:
+        matching = [] if undo.order_id == NO_ORDER else same_order
+    elif undo.order_id != NO_ORDER:
         if stays_within_order(undo.type):
             matching = [place for place in matching if events[place].order_id == NO_ORDER]
         matching = same_order or matching

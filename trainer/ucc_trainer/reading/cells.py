@@ -58,6 +58,19 @@ def is_return() -> pl.Expr:
     return pl.col("quantity").str.contains("^[-\u2212(].*\\d|\\d-$|^0+([.,]0*)?$").fill_null(False)
 
 
+def quantities() -> pl.Expr:
+    """Without their sign, and 0 where there is no number."""
+    digits = pl.col("quantity").str.extract(r"(\d*[.,]?\d+)").str.replace(",", ".", literal=True)
+    return digits.cast(pl.Float32).fill_null(0)
+
+
+def is_void() -> pl.Expr:
+    """Whether the status says that the whole order came to nothing."""
+    status = pl.col("status").str.to_lowercase()
+    stopped = status.str.contains("cancel|refund|fail|void") & ~status.str.contains("part")
+    return stopped.fill_null(False)
+
+
 def low_ratings(cells: pl.DataFrame) -> tuple[pl.Series, float]:
     """Which rows are rated below the middle of their scale, and that middle."""
     number = blanks_as_null(cells["rating"]).str.replace_many([",", "\u2212"], [".", "-"])

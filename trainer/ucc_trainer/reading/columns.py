@@ -35,6 +35,8 @@ INTERACTION_ROLES = {
     "type": ["(event|interaction|action|behaviou?r)(type|name)?", "type"],
     "rating": [f"({_ITEM}|{_USER}|star|review)?rating|stars"],
     "quantity": ["(lineitem|item|order|product)?(quantity|qty)(ordered)?", "units"],
+    "order": [f"(order|invoice|transaction|basket|receipt){_KEY}", "order|invoice"],
+    "status": ["(order|financial|payment)status", "status"],
     "title": TITLE_NAMES,
     "categories": CATEGORY_NAMES,
 }

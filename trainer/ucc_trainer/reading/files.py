@@ -12,14 +12,25 @@ import polars as pl
 
 from ucc_model.arrays import Rows
 from ucc_model.data.catalogue import Catalogue
-from ucc_model.data.history import DISLIKE, UNTYPED, History
+from ucc_model.data.effects import UNTYPED, VOID, Effect, Effects, type_name
+from ucc_model.data.events import GUEST, NO_ORDER, Events
+from ucc_model.data.history import History
+from ucc_model.data.standing import is_liked, standing_effects
 from ucc_model.errors import UserError
 from ucc_trainer.reading import tables
-from ucc_trainer.reading.cells import clean_ids, is_return, last_texts, low_ratings
+from ucc_trainer.reading.cells import (
+    clean_ids,
+    is_return,
+    is_void,
+    last_texts,
+    low_ratings,
+    quantities,
+)
 from ucc_trainer.reading.columns import INTERACTION_ROLES, ITEM_ROLES, Layout
 from ucc_trainer.reading.lists import is_lists, read_lists
 from ucc_trainer.reading.times import read_times
 
+DISLIKE = "dislike"
 RETURN_TYPES = ["return", "returned", "refund", "refunded"]
 
 
@@ -42,6 +53,8 @@ class Summary:
     items: int
     interactions: int
     """Distinct pairs."""
+    liked: int
+    """Distinct pairs of known users that are liked once undos and dislikes have been applied."""
     repeat_share: float
     """The share of kept rows whose pair is on an earlier row too."""
     rows_by_type: dict[str, int]
@@ -57,11 +70,11 @@ class Summary:
         lines = {
             "Format": self.format,
             "Columns": ", ".join(f"{role} = {name}" for role, name in self.columns.items()),
-            "Rows": f"{self.rows:,}, of which {self.rows - self.skipped:,} kept",
-            "Skipped": counts(self.skipped_by_reason),
+            "Rows": f"{self.rows:,}",
+            "Among them": counts(self.skipped_by_reason),
             "Users": f"{self.users:,}",
             "Items": f"{self.items:,}" + f", {self.titles:,} with a title" * bool(self.titles),
-            "Interactions": f"{self.interactions:,} distinct pairs",
+            "Interactions": f"{self.interactions:,} distinct pairs, {self.liked:,} liked",
             "Repeats": f"{self.repeat_share:.1%} of kept rows",
             "Types": "" if list(self.rows_by_type) == [UNTYPED] else counts(self.rows_by_type),
             "Ratings": ""
@@ -74,57 +87,71 @@ class Summary:
 
 @dataclass(frozen=True)
 class Export:
-    history: History
-    """An entry per kept row, not yet merged."""
+    events: Events
+    """An entry for each row that has an item, in the file's order."""
     catalogue: Catalogue
     summary: Summary
 
+    @property
+    def history(self) -> History:
+        standing = standing_effects(self.events, Effects())
+        counts = np.isin(standing, [Effect.LIKE, Effect.DISLIKE]) & ~self.events.by_guest
+        kept = self.events.take(counts)
+        ids = kept.user_ids, kept.item_ids, kept.types
+        return History(*ids, kept.user, kept.item, kept.type, kept.time, kept.time)
 
-def read_interactions(path: Path, options: ReadOptions) -> Export:
+
+def read_interactions(path: Path, options: ReadOptions, effects: Effects | None = None) -> Export:
     with _naming(path):
         table = _read_table(path, Layout(INTERACTION_ROLES, ("user", "item"), options.columns))
-        cells = table.cells
-        kind = pl.col("type").str.to_lowercase() if "type" in cells else pl.lit(None, pl.String)
-        cells, skipped = _skip(cells.with_columns(type=kind.fill_null(UNTYPED)))
-        cells = clean_ids(clean_ids(cells, "user"), "item")
-        dated = (
-            read_times(cells, options.date_order)
-            if "time" in cells
-            else pl.zeros(len(cells), eager=True)
-        )
-        # A place on a line serves as a time long ago: it orders, and dates nothing.
-        cells = cells.with_columns(time=cells.get_column("place", default=dated).cast(pl.Float64))
-        middle = None
-        if "rating" in cells:
-            low, middle = low_ratings(cells)
-            latest_is_low = pl.col("low").sort_by("time", "row").last().over("user", "item")
-            kind = pl.when(latest_is_low).then(pl.lit(DISLIKE)).otherwise("type")
-            cells = cells.with_columns(low=low).with_columns(type=kind)
+        absent = [role for role in INTERACTION_ROLES if role not in table.cells]
+        cells = table.cells.with_columns(pl.lit(None, pl.String).alias(role) for role in absent)
+        cells = cells.with_columns(pl.col("type").fill_null(UNTYPED))
+        spelled = {written: type_name(written) for written in cells["type"].unique()}
+        cells = cells.with_columns(pl.col("type").replace(spelled))
+        returned = pl.col("type").is_in(RETURN_TYPES) | is_return()
+        skipped = _count_uncounted(cells, returned)
+        cells = clean_ids(clean_ids(cells.drop_nulls("item"), "user"), "item")
+        cells = cells.with_columns(time=read_times(cells, options.date_order).cast(pl.Float64))
+        low, middle = low_ratings(cells)
 
-    (users, user), (items, item), (types, type_) = (
-        _rows(cells[name]) for name in ("user", "item", "type")
+    alone = pl.when(pl.col("order").is_null()).then(is_void())
+    void = alone.otherwise(is_void().any().over("order")) | (is_return() & (quantities() == 0))
+    undone = pl.when(void).then(pl.lit(VOID)).when(returned).then(pl.lit("return"))
+    type_ = undone.when(low).then(pl.lit(DISLIKE)).otherwise("type")
+    counted = cells.select(pl.col("user").is_not_null() & ~returned).to_series().to_numpy()
+    cells = cells.with_columns(
+        pl.col("user").fill_null(GUEST),
+        pl.col("order").fill_null(NO_ORDER),
+        type=type_,
+        quantity=quantities(),
     )
-    times = cells["time"].to_numpy()
-    history = History(users, items, types, user, item, type_, times, times)
-    catalogue = Catalogue(*last_texts(cells))
-    pairs, dates = history.count_pairs(), dated.filter(dated > 0).to_numpy()
+    (users, user), (items, item), (types, type_rows), (orders, order) = (
+        _rows(cells[name]) for name in ("user", "item", "type", "order")
+    )
+    numbers = cells["time"].to_numpy(), cells["quantity"].to_numpy()
+    events = Events(users, items, types, orders, user, item, type_rows, order, *numbers)
+    catalogue, kept = Catalogue(*last_texts(cells)), events.take(counted)
+    pairs, dates = kept.count_pairs(), kept.time[kept.time > 0]
+    type_counts = zip(types, np.bincount(kept.type).tolist(), strict=False)
     summary = Summary(
         format=table.format,
         columns=table.columns,
         rows=table.cells.height,
         skipped=sum(skipped.values()),
         skipped_by_reason=skipped,
-        users=len(users),
-        items=len(items),
+        users=len(np.unique(kept.user)),
+        items=len(np.unique(kept.item)),
         interactions=pairs,
-        repeat_share=1 - pairs / len(history),
-        rows_by_type=dict(zip(types, np.bincount(type_).tolist(), strict=True)),
-        liked_from_rating=middle,
+        liked=events.take(is_liked(events, effects or Effects())).count_pairs(),
+        repeat_share=1 - pairs / len(kept),
+        rows_by_type={name: count for name, count in type_counts if count},
+        liked_from_rating=middle if "rating" in table.columns else None,
         first_time=_written(dates.min()) if len(dates) else None,
         last_time=_written(dates.max()) if len(dates) else None,
         titles=len(catalogue.titles),
     )
-    return Export(history, catalogue, summary)
+    return Export(events, catalogue, summary)
 
 
 def read_items(path: Path, options: ReadOptions) -> Catalogue:
@@ -155,8 +182,7 @@ def _read_table(path: Path, layout: Layout) -> tables.Table:
     return tables.read_text_table(raw, layout)
 
 
-def _skip(cells: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
-    returned = pl.col("type").is_in(RETURN_TYPES) | (is_return() if "quantity" in cells else False)
+def _count_uncounted(cells: pl.DataFrame, returned: pl.Expr) -> dict[str, int]:
     reasons = {
         "no user": pl.col("user").is_null(),
         "no item": pl.col("item").is_null(),
@@ -170,7 +196,7 @@ def _skip(cells: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
         cells = kept
     if cells.is_empty():
         raise UserError(f"It has no usable rows. Skipped: {skipped or 'none'}.")
-    return cells, skipped
+    return skipped
 
 
 def _rows(column: pl.Series) -> tuple[list[str], Rows]:

@@ -23,5 +23,4 @@ def read_lists(utf8: bytes) -> Table:
             "It has only numbers, but is not a LightGCN list, which has one line per user. "
             "Save it as CSV with a header row such as user_id,item_id,timestamp."
         )
-    cells = lines.explode("item").with_columns(place=pl.int_range(1, pl.len() + 1).over("user"))
-    return Table(cells, "LightGCN lists", {})
+    return Table(lines.explode("item"), "LightGCN lists", {})
