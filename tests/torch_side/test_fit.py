@@ -5,41 +5,37 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+from tests.torch_side.planted import (
+    EDGES,
+    FORMATS,
+    VARIANTS,
+    hardware,
+    job,
+    job_from_noise,
+    recovered,
+)
 from ucc_model.arrays import unit
 from ucc_model.errors import UserError
 from ucc_model.graph.hardware import Hardware
 from ucc_trainer.fitting.fit import fit
-from ucc_trainer.fitting.job import Job
-from ucc_trainer.fitting.settings import Settings
-from ucc_trainer.tuning.presets import PRESETS
 
 CPU = Hardware.pick("cpu")
-COMMUNITIES = np.kron(np.eye(4), np.ones((50, 15))) > 0
-LIKES = COMMUNITIES & (np.random.default_rng(0).random(COMMUNITIES.shape) < 0.5)
-EDGES = sp.csr_array(LIKES.astype(np.float32))
-VARIANTS = PRESETS | {"squared": {"loss": "squared"}, "sgl": {"loss": "bpr", "against": "weak"}}
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
+each_format = pytest.mark.parametrize("formats", FORMATS)
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
-def job(variant="fast", seed=0, strong=EDGES, teacher=None, **changes):
-    settings = Settings().but(VARIANTS[variant] | {"dim": 4, "steps": 15} | changes)
-    return Job(settings, seed, EDGES, strong, teacher)
-
-
-def recovered(fitted):
-    """The share of users whose best unseen item is from their own community."""
-    best = np.where(LIKES, -np.inf, fitted.users @ fitted.items.T).argmax(1)
-    return COMMUNITIES[np.arange(len(best)), best].mean()
-
-
+@each_format
 @each_variant
-def test_recovers_the_planted_pattern(variant):
-    assert recovered(fit(job(variant), CPU)) > 0.95
+def test_recovers_the_planted_pattern(variant, formats):
+    assert recovered(fit(job(variant), hardware(formats))) > 0.95
 
 
-def test_bf16_products_recover_it_too():
-    assert recovered(fit(job(), Hardware(CPU.device, dense=torch.bfloat16))) > 0.95
+@each_format
+@each_variant
+def test_learns_the_planted_pattern_from_noise(variant, formats):
+    assert recovered(fit(job_from_noise(variant, steps=0), hardware(formats))) < 0.5
+    assert recovered(fit(job_from_noise(variant), hardware(formats))) > 0.95
 
 
 @each_variant
@@ -62,12 +58,6 @@ def test_divergence_is_an_error():
         fit(job(rate=1e30), CPU)
 
 
-@pytest.mark.parametrize(("flag", "dtype"), [("avx2", torch.float32), ("amx_bf16", torch.bfloat16)])
-def test_bf16_only_where_the_cpu_has_it(monkeypatch, flag, dtype):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {flag: True})
-    assert Hardware.pick("cpu").dense == dtype
-
-
 @needs_cuda
 @each_variant
 def test_cuda_in_fp32_matches_the_cpu(variant):
@@ -80,7 +70,7 @@ def test_cuda_in_fp32_matches_the_cpu(variant):
 @needs_cuda
 @each_variant
 def test_cuda_is_picked_and_learns_as_the_cpu_does(variant):
-    hardware = Hardware.pick()
-    assert hardware.device.type == "cuda"
+    picked = Hardware.pick()
+    assert picked.device.type == "cuda"
     expected = recovered(fit(job(variant), CPU))
-    assert recovered(fit(job(variant), hardware)) == pytest.approx(expected, abs=0.03)
+    assert recovered(fit(job(variant), picked)) == pytest.approx(expected, abs=0.03)
