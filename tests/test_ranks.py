@@ -1,34 +1,21 @@
-"""Two gloo ranks under the real `torchrun`, against one process."""
+"""The fitting process as `ucc train` starts it. torch_side/test_distributed.py checks the maths."""
 
-import os
-import subprocess
-import sys
+from rich.progress import Progress
 
-import numpy as np
-import pytest
-
-from tests.harness import free_port, ucc
-from ucc_service.home import Home
-from ucc_service.runtime.state import current_state
+from tests.torchrun import run_two_ranks
+from ucc_trainer.fitting.fitter import Fitter
 
 
-@pytest.mark.parametrize(
-    "preset", [["--preset=fast"], ["--preset=paper"], ["--preset=fast", "--set=loss=squared"]]
-)
-def test_two_ranks_train_the_model_that_one_does(preset, sample, tmp_path):
-    short = ["dim=8", "steps=4", "student_steps=2", "budget=0", "validate=false"]
-    train = ["train", sample[0], *preset, *(f"--set={each}" for each in short), "--device=cpu"]
-    same_threads = {"OMP_NUM_THREADS": "1"}
-    ucc(*train, "--home", tmp_path / "one", env=same_threads)
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    done = subprocess.run(
-        [*torchrun, "-m", "ucc", *train, "--home", tmp_path / "two"],
-        capture_output=True,
-        text=True,
-        env=os.environ | same_threads | loopback,
-    )
-    assert done.returncode == 0 and "in 2 processes" in done.stderr, done.stderr
-    one, two = (current_state(Home(tmp_path / name)).model.item_vectors for name in ("one", "two"))
-    assert np.linalg.norm(one - two) < 0.01 * np.linalg.norm(one)
+def test_ucc_train_under_torchrun_publishes_one_model(sample, tmp_path):
+    short = ["dim=8", "steps=4", "student_steps=2", "validate=false"]
+    options = ["--preset=fast", *(f"--set={each}" for each in short), "--device=cpu"]
+    done = run_two_ranks("ucc", "train", sample[0], *options, "--home", tmp_path)
+    assert "in 2 processes" in done.stderr
+    assert done.stdout.count("is live") == 1
+
+
+def test_torch_takes_no_more_threads_than_the_process_has_cpus(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib counts this as it does a cgroup's quota
+    with Fitter("cpu", Progress(disable=True)) as fitter:
+        assert fitter.hardware.endswith("with 1 thread")

@@ -22,10 +22,10 @@ class Ranks:
     size: int = 1
 
     @classmethod
-    def join(cls) -> "Ranks":
+    def join(cls, device: torch.device) -> "Ranks":
         if int(os.environ.get("WORLD_SIZE", 1)) == 1:
             return cls()
-        backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
         # Followers wait while rank 0 reads, generates and evaluates.
         dist.init_process_group(backend, timeout=timedelta(hours=12))
         return cls(dist.get_rank(), dist.get_world_size())

@@ -24,8 +24,8 @@ def lead(device: str) -> None:
 
     try:
         hardware = Hardware.pick(device)
-        ranks = Ranks.join()
-        send(str(hardware) + (f", in {ranks.size} processes" if ranks.size > 1 else ""))
+        ranks = Ranks.join(hardware.device)
+        send(_describe(hardware, ranks))
         while True:
             job = pickle.load(sys.stdin.buffer)
             ranks.from_leader(job)
@@ -40,7 +40,11 @@ def lead(device: str) -> None:
 
 def follow(device: str) -> None:
     """Rank 0 reports errors, and ends the run by hanging up."""
-    hardware, ranks = Hardware.pick(device), Ranks.join()
+    try:
+        hardware = Hardware.pick(device)
+    except UserError as error:
+        sys.exit(f"Error: {error}")  # torchrun now stops rank 0, maybe before that has said why
+    ranks = Ranks.join(hardware.device)
     while True:
         try:
             job = ranks.from_leader(None)
@@ -50,5 +54,16 @@ def follow(device: str) -> None:
             fit(job, hardware, ranks=ranks)
 
 
+def _describe(hardware: Hardware, ranks: Ranks) -> str:
+    threads = torch.get_num_threads()
+    description = f"{hardware}, with {threads} thread{'s' if threads > 1 else ''}"
+    return description + (f", in {ranks.size} processes" if ranks.size > 1 else "")
+
+
+def main(device: str, cpus: str) -> None:
+    torch.set_num_threads(min(torch.get_num_threads(), int(cpus)))
+    (lead if os.environ.get("RANK", "0") == "0" else follow)(device)
+
+
 if __name__ == "__main__":
-    (lead if os.environ.get("RANK", "0") == "0" else follow)(sys.argv[1])
+    main(*sys.argv[1:])

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
 
+import joblib
 from rich.progress import Progress
 
 from ucc_model.errors import UserError
@@ -22,21 +23,24 @@ ENVIRONMENT = {
 }
 
 
-# -P: a user's own model.py in the current folder must not be imported.
-COMMAND = [sys.executable, "-P", "-m", "ucc_trainer.fitting.fit_process"]
+def _command(device: str) -> list[str]:
+    # torch counts the host's cores. joblib also reads a container's CPU quota.
+    cpus = joblib.cpu_count()
+    # -P: a user's own files in the current folder must not be imported.
+    return [sys.executable, "-P", "-m", "ucc_trainer.fitting.fit_process", device, str(cpus)]
 
 
 def follow_rank_zero(device: str) -> None:
     """Under `torchrun`, every rank but the first only fits. For those, this does not return."""
     if os.environ.get("RANK", "0") != "0":
-        os.execve(sys.executable, [*COMMAND, device], ENVIRONMENT | dict(os.environ))
+        os.execve(sys.executable, _command(device), ENVIRONMENT | dict(os.environ))
 
 
 class Fitter:
     def __init__(self, device: str, progress: Progress) -> None:
         self.progress = progress
         self._process = subprocess.Popen(
-            [*COMMAND, device],
+            _command(device),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=ENVIRONMENT | dict(os.environ),
