@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import zipfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
@@ -37,14 +38,35 @@ def readme(folder):
         assert len(ids(server.http.get("/recommend/customer-1"))) == 20
 
 
-def installed(folder, source):
+def check_names(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = {path.split("/")[0] for path in archive.namelist()}
+    assert "ucc" in names and all(name.startswith("ucc") for name in names), names
+    # pip would move the files of a .data folder elsewhere, under any name.
+    assert not any(name.endswith(".data") for name in names), names
+
+
+def users_project(folder):
+    """A folder whose own modules have the names of this repository's folders."""
+    folder.mkdir()
+    for name in "model", "service", "trainer":
+        (folder / f"{name}.py").write_text(f"raise SystemExit('imported the wrong {name}.py')")
+    return folder
+
+
+def installed(folder, source, as_module):
     """In an environment of its own, which borrows only the dependencies from this one."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
     subprocess.run([*pip, "install", "--quiet", "--no-deps", source], check=True)
     (packages,) = folder.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    with Server(folder / "bin" / "ucc", "demo", cwd=folder) as server:
+    project = users_project(folder / "project")
+    python = folder / "bin" / "python"
+    subprocess.run([python, "-c", "from ucc.client import Client"], cwd=project, check=True)
+    # `python -m` puts the current folder first on the path, in the workers too.
+    command = [python, "-m", "ucc"] if as_module else [folder / "bin" / "ucc"]
+    with Server(*command, "demo", cwd=project) as server:
         assert len(ids(server.http.get("/recommend/customer-1"))) == 20
         assert "Live model" in server.http.get("/").text
 
@@ -57,6 +79,8 @@ if __name__ == "__main__":
             [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, ROOT],
             check=True,
         )
-        installed(scratch / "from-wheel", next(scratch.glob("*.whl")))
-        installed(scratch / "from-git", f"git+file://{ROOT}")
+        (wheel,) = scratch.glob("*.whl")
+        check_names(wheel)
+        installed(scratch / "from-wheel", wheel, as_module=True)
+        installed(scratch / "from-git", f"git+file://{ROOT}", as_module=False)
     print("The examples work.")
