@@ -2,9 +2,10 @@ ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS base
 RUN useradd --uid 10001 --create-home ucc \
-    && install -d -o ucc -m 700 /state /demo \
+    && install -d -o ucc -m 700 /state /demo /var/cache/numba \
     && python3 -m venv /opt/ucc
-ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
+# Numba would cache its kernels beside the code, where only root can write.
+ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1 NUMBA_CACHE_DIR=/var/cache/numba
 COPY constraints.txt pyproject.toml README.md LICENSE /src/
 COPY model /src/model
 COPY trainer /src/trainer
@@ -24,7 +25,9 @@ CMD ["ucc", "serve", "--host", "0.0.0.0"]
 FROM base AS trainer
 # The CPU build is a tenth of the size. The GPU override leaves this empty, for PyPI's CUDA build.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN /opt/ucc/bin/pip install --constraint /src/constraints.txt ${TORCH_INDEX:+--extra-index-url $TORCH_INDEX} '/src[train]'
+COPY tools/install_cpu_torch.py /src/
+RUN /opt/ucc/bin/python /src/install_cpu_torch.py --constraint /src/constraints.txt \
+    && /opt/ucc/bin/pip install --constraint /src/constraints.txt '/src[train]'
 USER ucc
 HEALTHCHECK --interval=60s --timeout=30s CMD ["ucc", "models"]
 CMD ["train"]

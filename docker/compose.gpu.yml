@@ -8,6 +8,12 @@ x-gpu: &gpu
       reservations:
         devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
 
+# Names of their own, or compose would reuse the CPU images that it built earlier.
+# `localhost` keeps it from pulling a namesake from Docker Hub.
 services:
-  first-model: *gpu
-  trainer: *gpu
+  first-model:
+    <<: *gpu
+    image: localhost/ucc-first-model-cuda
+  trainer:
+    <<: *gpu
+    image: localhost/ucc-trainer-cuda

@@ -16,9 +16,13 @@ from pathlib import Path
 import psutil
 import yaml
 
-from tests.harness import ROOT, Server, eventually, ids, post_events, write_csv
+from tests.harness import ROOT, Server, eventually, free_port, ids, post_events, write_csv
 
 MOST_API_MB = 400
+CACHE_A_KERNEL = """
+cd /tmp && echo 'import numba; numba.njit(cache=True)(lambda: 1)()' > kernel.py
+/opt/ucc/bin/python kernel.py && ls "$NUMBA_CACHE_DIR"/*/kernel.*.nbc
+"""
 
 
 def run(*command, **options):
@@ -52,6 +56,7 @@ def build(work, services):
     build_base(work)
     bud = "buildah", "bud", "--pull-never", "--format=docker"
     inputs = "--build-arg=BASE=localhost/ucc-base", f"--volume={work}/wheels:/wheels:ro"
+    inputs += (f"--build-arg=TORCH_INDEX=http://127.0.0.1:{free_port()}",)
     containers = {}
     for target, each in {s["build"]["target"]: s["build"] for s in services.values()}.items():
         tag, source = f"ucc-{target}", ("-f", each["dockerfile"], each["context"])
@@ -123,7 +128,10 @@ def main(work):
         CONTAINERS_STORAGE_CONF=str(work / "storage.conf"), BUILDAH_ISOLATION="chroot"
     )
     services = compose(UCC_RETRAIN_EVERY="2s")
-    assert "gpu" in str(compose("docker/compose.gpu.yml")["trainer"]["deploy"])
+    with_gpu = compose("docker/compose.gpu.yml")
+    for name in "first-model", "trainer":
+        assert "gpu" in str(with_gpu[name]["deploy"])
+        assert with_gpu[name]["image"] != services[name].get("image")
     assert all(
         "127.0.0.1" in str(port) for each in services.values() for port in each.get("ports", [])
     )
@@ -132,6 +140,8 @@ def main(work):
     stack = Stack(work, containers, services)
     assert run(*stack.command("api", "id", "-u")).strip() != "0"
     assert "torch" not in run(*stack.command("api", "/opt/ucc/bin/pip", "list"))
+    for name in "api", "trainer":
+        run(*stack.command(name, "sh", "-c", CACHE_A_KERNEL))
     size = int(run(*stack.command("api", "du", "-sB1", "/opt/ucc")).split()[0]) / 1e6
     with stack.up() as http:
         first = http.get("/recommend/customer-1")
