@@ -10,7 +10,7 @@ from ucc_model.ranking.index import Index
 from ucc_service.home import Home
 from ucc_service.runtime.lists import Filters, recommend, similar
 from ucc_service.runtime.state import live_bundles, load_state
-from ucc_service.store.log import Log
+from ucc_service.store.store import Store
 
 REQUESTS = 300
 
@@ -37,10 +37,10 @@ def agreements(home, users, active, items, rng):
         "Similar items": [(similar, item) for item in rng.sample(items, REQUESTS)],
         "Fresh event": [(recommend, user) for user in active],
     }
-    with Log(Home(home)) as log:
-        model, data = live_bundles(Home(home), log)
+    with Store(Home(home)) as store:
+        model, data = live_bundles(Home(home), store)
         served, exact = (
-            load_state(log, each, data) for each in (model, by_brute_force(model, users))
+            load_state(store, each, data) for each in (model, by_brute_force(model, users))
         )
 
     def share(function, *arguments):

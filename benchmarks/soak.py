@@ -16,7 +16,7 @@ from tests.harness import QUICK, ids, post_events, refresh, serve, ucc
 from ucc.commands.sample import CUSTOMERS, write_sample
 from ucc_service.home import Home
 from ucc_service.releases import promotion
-from ucc_service.store.log import Log
+from ucc_service.store.store import Store
 
 USERS = [f"customer-{number}" for number in range(1, CUSTOMERS + 1)]
 
@@ -43,13 +43,13 @@ def main(minutes=10):
         home, (orders, items) = Home(folder / "home"), write_sample(folder)
         for _ in range(2):
             ucc("train", orders, "--items", items, *QUICK, "--home", home.root)
-        with serve(home.root) as server, Log(home) as log, ThreadPoolExecutor(1) as pool:
+        with serve(home.root) as server, Store(home) as store, ThreadPoolExecutor(1) as pool:
             load = pool.submit(mixed_load, server, time.monotonic() + 60 * minutes, 0)
             table("Minute", "Resident")
             for minute in range(1, minutes + 1):
-                promotion.rollback(home, log)
+                promotion.rollback(home, store)
                 time.sleep(30)
-                promotion.promote(home, log, None)
+                promotion.promote(home, store, None)
                 time.sleep(30)
                 row(minute, resident_mb(server))
             print(f"\n{load.result():,} requests, none failed.")

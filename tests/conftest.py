@@ -60,3 +60,13 @@ def postgres():
         pytest.skip("PostgreSQL is not installed")
     with running_postgres() as cluster:
         yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, monkeypatch):
+    """Runs a test on each database. Gives PostgreSQL's URL, or None."""
+    if request.param == "sqlite":
+        return None
+    url = request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("UCC_DATABASE_URL", url)
+    return url

@@ -15,7 +15,7 @@ from tests.harness import QUICK, eventually, ids, post_events, refresh, serve, u
 from ucc_service.home import Home
 from ucc_service.releases import promotion
 from ucc_service.runtime.state import current_state
-from ucc_service.store.log import Log, LogUnavailableError
+from ucc_service.store.store import Store, StoreUnavailableError
 
 ROUNDS = int(os.environ.get("UCC_ROUNDS", 5))
 
@@ -97,14 +97,14 @@ def test_kill_9_loses_no_acknowledged_write(home):
 
 def test_swaps_fail_no_request_and_lose_no_write(home):
     ucc("train", *QUICK, "--seed=1", "--home", home)
-    with serve(home, "--workers=2") as server, Log(Home(home)) as log:
+    with serve(home, "--workers=2") as server, Store(Home(home)) as store:
         eventually(lambda: both_workers_are_up(server))
         with Load().on(server) as load:
             for round_ in range(ROUNDS):
                 live = (
-                    promotion.promote(Home(home), log, None)
+                    promotion.promote(Home(home), store, None)
                     if round_ % 2
-                    else promotion.rollback(Home(home), log)
+                    else promotion.rollback(Home(home), store)
                 )
                 eventually(lambda live=live: server.http.get("/readyz").json()["model"] == live)
                 load.wait_for_writes(10)
@@ -163,8 +163,8 @@ def test_two_replicas_outlive_a_kill_and_a_database_restart(
 
 def test_a_write_shows_although_the_store_goes_away_right_after_it(http, monkeypatch):
     def away(_):
-        raise LogUnavailableError("away")
+        raise StoreUnavailableError("away")
 
-    monkeypatch.setattr(Log, "reading", away)
+    monkeypatch.setattr(Store, "reading", away)
     assert refresh(http, "novelty", user_ids=["customer-1"])["status"] == "placed"
     assert "novelty" in ids(http.get("/recommend/stranger?k=1000"))

@@ -13,7 +13,7 @@ import pytest
 from tests.harness import KEY, QUICK, eventually, ids, post_events, refresh, serve, ucc, write_csv
 from ucc_service.home import Home
 from ucc_service.runtime.state import current_state
-from ucc_service.store.log import Log
+from ucc_service.store.store import Store
 
 EVENT = {"user_id": "ana", "item_id": "rustic-teapot"}
 WRITES = [
@@ -30,8 +30,8 @@ WRITES = [
 
 
 def head(home):
-    with Log(Home(home)) as log, log.reading() as reader:
-        return reader.head()
+    with Store(Home(home)) as store, store.reading() as reader:
+        return reader.head
 
 
 def test_keys_guard_writes_and_reads_and_are_never_logged(home):

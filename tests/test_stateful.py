@@ -24,7 +24,7 @@ from ucc.commands import training
 from ucc_service.api.app import create_app
 from ucc_service.home import Home
 from ucc_service.releases import promotion
-from ucc_service.store.log import Log
+from ucc_service.store.store import Store
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.train import Plan
 
@@ -49,7 +49,7 @@ class Shop(RuleBasedStateMachine):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
         self.home = Home(Path(shutil.copytree(template, self.folder / "home")))
-        self.log = Log(self.home)
+        self.store = Store(self.home)
         self.history = {}
         for user, item in pairs:
             self.history.setdefault(user, set()).add(item)
@@ -65,7 +65,7 @@ class Shop(RuleBasedStateMachine):
 
     def teardown(self):
         self.http.__exit__(None, None, None)
-        self.log.close()
+        self.store.close()
         shutil.rmtree(self.folder)
 
     def _trained_now(self):
@@ -80,7 +80,7 @@ class Shop(RuleBasedStateMachine):
         return live.items.union(by_likeness, *with_taste)
 
     def _await_swap(self):
-        eventually(lambda: self.http.get("/readyz").json()["model"] == self.log.release().model)
+        eventually(lambda: self.http.get("/readyz").json()["model"] == self.store.release().model)
 
     @rule(user=users, item=items)
     def event(self, user, item):
@@ -117,8 +117,8 @@ class Shop(RuleBasedStateMachine):
     def retrain(self):
         training.train_and_publish(self.home, training.Request(plan=PLAN, keep=99))
         if self.held:
-            assert self.log.release().model != self.log.release().data
-            promotion.promote(self.home, self.log, None)
+            assert self.store.release().model != self.store.release().data
+            promotion.promote(self.home, self.store, None)
         self.models.append(self._trained_now())
         self.held = False
         self._await_swap()
@@ -126,14 +126,14 @@ class Shop(RuleBasedStateMachine):
     @precondition(lambda self: len(self.models) > 1)
     @rule()
     def rollback(self):
-        promotion.rollback(self.home, self.log)
+        promotion.rollback(self.home, self.store)
         self.models.pop()
         self.held = True
         self._await_swap()
 
     @rule()
     def compact(self):
-        promotion.prune(self.home, self.log, keep=99)
+        promotion.prune(self.home, self.store, keep=99)
 
     @rule()
     def restart(self):

@@ -1,7 +1,6 @@
 """The folder that holds all state, and the locks on it."""
 
 import fcntl
-import os
 import secrets
 import time
 from collections.abc import Iterator
@@ -24,11 +23,17 @@ class Home:
     def key_file(self) -> Path:
         return self.root / "admin.key"
 
+    @property
+    def store_file(self) -> Path:
+        return self.root / "log.sqlite"
+
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds users' histories
 
     def admin_key(self) -> str:
-        if key := os.environ.get("UCC_ADMIN_KEY"):
+        from ucc_service.environment import Environment  # every command would load pydantic
+
+        if key := Environment().admin_key:
             return key
         with self.lock("key"):
             if not self.key_file.exists():

@@ -11,6 +11,7 @@ from pathlib import Path
 import uvicorn
 
 from ucc_model.errors import UserError
+from ucc_service.environment import Environment
 
 
 class JsonFormatter(logging.Formatter):
@@ -33,12 +34,12 @@ LOGGING = {
     "formatters": {"json": {"()": f"{__name__}.JsonFormatter"}},
     "handlers": {"json": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["json"], "level": "INFO"},
-    "loggers": {"faiss": {"level": "WARNING"}},
+    "loggers": {name: {"level": "WARNING"} for name in ("alembic", "faiss")},
 }
 
 
 def serve(root: Path, host: str, port: int, workers: int, open_reads: bool) -> None:
-    if not (_is_loopback(host) or open_reads or os.environ.get("UCC_READ_KEY")):
+    if not (_is_loopback(host) or open_reads or Environment().read_key):
         raise UserError(
             f"On {host}, anyone who can reach the port could read users' lists. "
             "Set UCC_READ_KEY, or pass --open-reads if that is wanted."
@@ -68,10 +69,10 @@ def _require_model(root: Path) -> None:
     """Here a failure is a message. In a worker it would be a traceback."""
     from ucc_service.home import Home
     from ucc_service.runtime.state import live_bundles
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
-    with Log(Home(root)) as log:
-        live_bundles(Home(root), log)
+    with Store(Home(root)) as store:
+        live_bundles(Home(root), store)
 
 
 def _is_loopback(host: str) -> bool:

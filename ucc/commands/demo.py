@@ -15,7 +15,7 @@ from ucc.commands.training import Request, train_and_publish
 from ucc_model.bundle.files import checksum, list_bundles
 from ucc_service.home import Home
 from ucc_service.runtime.state import live_bundles
-from ucc_service.store.log import Log
+from ucc_service.store.store import Store
 from ucc_trainer.train import Plan
 
 
@@ -31,8 +31,8 @@ def run_demo(parent: Home, data: Path | None, port: int) -> NoReturn:
             else Request(*write_sample(home.root), plan=Plan(given={"search_seconds": 4.0}))
         )
         train_and_publish(home, request)
-    with Log(home) as log:
-        model, _ = live_bundles(home, log)
+    with Store(home) as store:
+        model, _ = live_bundles(home, store)
     users = model.data.history.user_ids
     fans = [users[row] for row in islice(model.data.fans[int(model.by_popularity[0])], 3)]
     body = json.dumps({"items": [{"item_id": "brand-new-item", "user_ids": fans}]})

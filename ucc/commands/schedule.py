@@ -9,8 +9,8 @@ from ucc.commands.terminal import err
 from ucc_model.bundle.files import list_bundles, source_digest
 from ucc_model.errors import UserError
 from ucc_service.home import Home
-from ucc_service.store import records
-from ucc_service.store.log import Log
+from ucc_service.store.records import Erasure
+from ucc_service.store.store import Store
 
 CATALOGUE_NAMES = "items", "catalogue", "catalog", "products"
 SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls"}
@@ -54,8 +54,9 @@ def newest_files(folder: Path) -> tuple[Path, Path | None]:
 def _has_new_data(home: Home, source: str) -> bool:
     """Since the last training, whether or not that went live."""
     manifests = list_bundles(home.models)
-    with Log(home) as log, log.reading() as reader:
+    with Store(home) as store, store.reading() as reader:
         if not manifests or not reader.release() or source not in ("", manifests[-1].source):
             return True
-        later = reader.after(manifests[-1].log_position)
-    return any(change.kind in (records.EVENT, records.ERASURE) for change in later)
+        position = manifests[-1].log_position
+        erased = any(each.position > position for each in reader.records(Erasure))
+        return erased or reader.has_events(position)

@@ -67,13 +67,13 @@ def schedule(
     from ucc.commands.schedule import run_schedule, train_if_new
     from ucc_service.runtime.seen import seconds
     from ucc_service.runtime.state import require_release
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
     if first:
-        with Log(Home(home)) as log:
-            if not log.release():
+        with Store(Home(home)) as store:
+            if not store.release():
                 train_if_new(Home(home), source, items, context.args)
-            require_release(Home(home), log)
+            require_release(Home(home), store)
     elif 1 <= seconds(every) <= seconds("52w"):
         run_schedule(Home(home), source, items, seconds(every), context.args)
     else:
@@ -84,10 +84,10 @@ def schedule(
 def models(as_json: Json = False, home: HomeDir = DEFAULT_HOME) -> None:
     """List the models, newest first, with the reason for any refusal."""
     from ucc_service.releases.promotion import standings
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
-    with Log(Home(home)) as log:
-        found = standings(Home(home), log)
+    with Store(Home(home)) as store:
+        found = standings(Home(home), store)
     if as_json:
         rows = [{"status": e.status, "reason": e.reason, **asdict(e.manifest)} for e in found]
         print(json.dumps(rows, indent=2))
@@ -110,40 +110,40 @@ def promote(
 ) -> None:
     """Make a model live even if it was refused, and end a rollback's hold."""
     from ucc_service.releases import promotion
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
-    with Log(Home(home)) as log:
-        out.print(f"Model {promotion.promote(Home(home), log, version)} is live.")
+    with Store(Home(home)) as store:
+        out.print(f"Model {promotion.promote(Home(home), store, version)} is live.")
 
 
 @app.command()
 def rollback(home: HomeDir = DEFAULT_HOME) -> None:
     """Go back to the previous model. History, catalogue and live changes stay."""
     from ucc_service.releases import promotion
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
-    with Log(Home(home)) as log:
-        out.print(f"Model {promotion.rollback(Home(home), log)} is live. {promotion.HELD}")
+    with Store(Home(home)) as store:
+        out.print(f"Model {promotion.rollback(Home(home), store)} is live. {promotion.HELD}")
 
 
 @app.command()
 def prune(keep: Keep = 5, home: HomeDir = DEFAULT_HOME) -> None:
     """Delete old models, sparing the live and the previous one. Each training does this too."""
     from ucc_service.releases import promotion
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
-    with Log(Home(home)) as log:
-        out.print(f"Deleted: {', '.join(promotion.prune(Home(home), log, keep)) or 'nothing'}.")
+    with Store(Home(home)) as store:
+        out.print(f"Deleted: {', '.join(promotion.prune(Home(home), store, keep)) or 'nothing'}.")
 
 
 @app.command()
 def backup(path: Annotated[Path, Argument(dir_okay=False)], home: HomeDir = DEFAULT_HOME) -> None:
     """Save the home to one file, while the service runs."""
     from ucc_service.store.backup import backup as save
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
-    with Log(Home(home)) as log:
-        save(Home(home), log, path)
+    with Store(Home(home)) as store:
+        save(Home(home), store, path)
     out.print(f"Saved to {path}.")
 
 
@@ -155,10 +155,10 @@ def restore(
 ) -> None:
     """Fill a home from a backup."""
     from ucc_service.store.backup import restore as load
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
-    with Log(Home(home)) as log:
-        load(Home(home), log, path, replace)
+    with Store(Home(home)) as store:
+        load(Home(home), store, path, replace)
     out.print(f"Restored into {home}.")
 
 
@@ -178,8 +178,36 @@ def seen(
 ) -> None:
     """Show or set how long each type of event keeps an item off a user's lists."""
     from ucc_service.runtime.seen import change_rules
-    from ucc_service.store.log import Log
+    from ucc_service.store.store import Store
 
-    changes = dict(rule.lower().partition("=")[::2] for rule in rules or ())
-    with Log(Home(home)) as log:
-        show_lines(change_rules(log, changes).written)
+    changes = {type_: duration.lower() for type_, duration in _pairs(rules).items()}
+    with Store(Home(home)) as store:
+        show_lines(change_rules(store, changes).written)
+
+
+@app.command()
+def types(
+    choices: Annotated[
+        list[str] | None,
+        Argument(metavar="[NAME=EFFECT]...", help="like, undo, dislike, seen or ignore."),
+    ] = None,
+    home: HomeDir = DEFAULT_HOME,
+) -> None:
+    """Show or set what each type of event does, in files and over HTTP alike."""
+    from ucc_service.runtime.event_types import change_effects
+    from ucc_service.store.store import Store
+
+    with Store(Home(home)) as store:
+        effects = change_effects(store, _pairs(choices))
+    show_lines({type_: str(effects.of(type_)) for type_ in effects.named})
+    out.print("Any other type is an undo if it speaks of a return, refund, cancellation, failure")
+    out.print("or removal, and else a like.")
+
+
+def _pairs(arguments: list[str] | None) -> dict[str, str]:
+    """From arguments like NAME=VALUE."""
+    pairs = [argument.rpartition("=")[::2] for argument in arguments or ()]
+    for name, value in pairs:
+        if not name.strip():
+            raise UserError(f"{value!r} needs a type of event, and = after it.")
+    return dict(pairs)

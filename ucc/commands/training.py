@@ -18,7 +18,8 @@ from ucc_model.data.history import History
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.releases import promotion
-from ucc_service.store.log import Log
+from ucc_service.store.records import Erasure, ItemField
+from ucc_service.store.store import Store
 from ucc_trainer.evaluation.report import build_report, report_files, scores_table
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.reading.files import Export, ReadOptions, read_interactions, read_items
@@ -53,9 +54,9 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         if export:
             show_lines(export.summary.lines())
         _take_turn(home, stack)
-        log = stack.enter_context(Log(home))
-        history, catalogue, position = _gather(home, log, request.append, export, listed)
-        plan = _with_last_settings(request, home, log, history)
+        store = stack.enter_context(Store(home))
+        history, catalogue, position = _gather(home, store, request.append, export, listed)
+        plan = _with_last_settings(request, home, store, history)
 
         err.print(f"Training on {fitter.hardware}.")
         stopwatch.lap("reading")
@@ -64,8 +65,8 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         summary, manifest = export.summary if export else None, outcome.model.data.manifest
         report = build_report(outcome, summary, stopwatch.laps)
         write_bundle(home.models, outcome.model, report_files(report, summary))
-        reason = promotion.publish(home, log, manifest)
-        promotion.prune(home, log, request.keep)
+        reason = promotion.publish(home, store, manifest)
+        promotion.prune(home, store, request.keep)
 
     out.print(report["verdict"])
     if outcome.scores:
@@ -89,11 +90,13 @@ def _take_turn(home: Home, stack: ExitStack) -> None:
 
 
 def _gather(
-    home: Home, log: Log, append: bool, export: Export | None, items_file: Catalogue
+    home: Home, store: Store, append: bool, export: Export | None, items_file: Catalogue
 ) -> tuple[History, Catalogue, int]:
     """With the last log position that went into them."""
-    with log.reading() as reader:
-        changes, release = reader.after(0), reader.release()
+    with store.reading() as reader:
+        release, position = reader.release(), reader.head
+        erasures, fields = reader.records(Erasure), reader.records(ItemField)
+        live_events = list(reader.events())
     builds_on_stored, stored = append or export is None, None
     try:
         stored = read_bundle(home.models / release.data).data if release else None
@@ -104,16 +107,19 @@ def _gather(
     if not export and not stored:
         raise UserError(f"There is no stored history in {home.root}. Run `ucc train FILE`.")
     history = gather_history(
-        stored if builds_on_stored else None, export.history if export else None, changes
+        stored if builds_on_stored else None,
+        export.history if export else None,
+        live_events,
+        erasures,
     )
     require_shared_ids(items_file, history)
     old, in_export = (each.catalogue if each else Catalogue() for each in (stored, export))
-    catalogue = gather_catalogue(old, in_export, items_file, changes)
-    return history, catalogue, changes[-1].position if changes else 0
+    catalogue = gather_catalogue(old, in_export, items_file, fields)
+    return history, catalogue, position
 
 
-def _with_last_settings(request: Request, home: Home, log: Log, history: History) -> Plan:
-    plan, release = request.plan, log.release()
+def _with_last_settings(request: Request, home: Home, store: Store, history: History) -> Plan:
+    plan, release = request.plan, store.release()
     if request.search or plan.preset not in SEARCHING or release is None:
         return plan
     live = next((each for each in list_bundles(home.models) if each.version == release.model), None)

@@ -5,27 +5,31 @@ from math import inf
 
 from ucc_model.bundle.model import Data
 from ucc_model.data.catalogue import Catalogue
+from ucc_model.data.events import Events
 from ucc_model.data.history import History, merge
 from ucc_model.errors import UserError
-from ucc_service.store import records
-from ucc_service.store.records import Record
+from ucc_service.store.records import Erasure, ItemField
 
 
-def gather_history(stored: Data | None, imported: History | None, changes: list[Record]) -> History:
+def gather_history(
+    stored: Data | None,
+    imported: History | None,
+    live_events: list[Events],
+    erasures: list[Erasure],
+) -> History:
     now = time.time()
-    events = (each for each in changes if each.kind == records.EVENT)
-    erasures = [each for each in changes if each.kind == records.ERASURE]
-    parts = [History.of((each.subject, each.item, each.detail, each.time) for each in events)]
+    events = (chunk[entry] for chunk in live_events for entry in range(len(chunk)))
+    parts = [History.of((each.user_id, each.item_id, each.type, each.time) for each in events)]
     if stored:
         since = (each for each in erasures if each.position > stored.manifest.log_position)
-        parts.append(stored.history.without({each.subject: inf for each in since}, now))
+        parts.append(stored.history.without({each.digest: inf for each in since}, now))
     if imported:
-        parts.append(imported.without({each.subject: each.time for each in erasures}, now))
+        parts.append(imported.without({each.digest: each.time for each in erasures}, now))
     return merge(parts)
 
 
 def gather_catalogue(
-    stored: Catalogue, in_export: Catalogue, items_file: Catalogue, changes: list[Record]
+    stored: Catalogue, in_export: Catalogue, items_file: Catalogue, fields: list[ItemField]
 ) -> Catalogue:
     """From weakest to strongest: text in the export, an items file, and fields set over HTTP."""
     if items_file.listed is not None:
@@ -35,10 +39,9 @@ def gather_catalogue(
             {} if items_file.titles else titles, {} if items_file.categories else categories
         )
     known = stored.under(in_export) if stored.listed is None else in_export.under(stored)
-    fields = [each for each in changes if each.kind == records.FIELD]
     patched = Catalogue(
-        {each.item: each.content for each in fields if each.detail == "title"},
-        {each.item: each.content for each in fields if each.detail == "categories"},
+        {each.item_id: each.value for each in fields if each.name == "title"},
+        {each.item_id: each.value for each in fields if each.name == "categories"},
     )
     return known.under(items_file).under(patched)
 

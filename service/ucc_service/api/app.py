@@ -25,10 +25,11 @@ from ucc_service.api.keys import Keys
 from ucc_service.api.metrics import Metrics
 from ucc_service.api.schemas import MAX_BODY_BYTES
 from ucc_service.dashboard import pages
+from ucc_service.environment import Environment
 from ucc_service.home import Home
 from ucc_service.runtime.live import Live
 from ucc_service.runtime.placer import place_waiting
-from ucc_service.store.log import Log, LogUnavailableError
+from ucc_service.store.store import Store, StoreUnavailableError
 
 logger = logging.getLogger(__name__)
 
@@ -37,14 +38,15 @@ UPKEEP_SECONDS = 0.25
 
 def create_app(home: Home | None = None) -> Gateway:
     """uvicorn calls this in each worker, with the home in the environment."""
-    home = home or Home(Path(os.environ["UCC_HOME"]))
+    environment = Environment()
+    home = home or Home(environment.home or Path())
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with home.lock("serving", shared=True), Log(home) as log:
-            live = Live(home, log)
+        with home.lock("serving", shared=True), Store(home) as store:
+            live = Live(home, store)
             app.state.context = Context(
-                live, Keys(home.admin_key(), os.environ.get("UCC_READ_KEY")), Metrics()
+                live, Keys(home.admin_key(), environment.read_key), Metrics()
             )
             _favour_reads()
             upkeep = asyncio.create_task(_keep_up(live))
@@ -64,7 +66,7 @@ def create_app(home: Home | None = None) -> Gateway:
     for part in (writes, reads, probes, pages):
         app.include_router(part.router)
     app.exception_handler(RequestValidationError)(_invalid)
-    app.exception_handler(LogUnavailableError)(_unavailable)
+    app.exception_handler(StoreUnavailableError)(_unavailable)
     return Gateway(app)
 
 
@@ -88,7 +90,7 @@ async def _keep_up(live: Live) -> None:
         try:
             await live.catch_up()
             await place_waiting(live, seconds=UPKEEP_SECONDS)
-        except LogUnavailableError as error:
+        except StoreUnavailableError as error:
             logger.warning("Items are waiting for a refresh. %s", error)
         except Exception:
             logger.exception("Upkeep failed.")
@@ -104,7 +106,7 @@ async def _invalid(_: Request, error: RequestValidationError) -> Response:
     return Response(json.dumps({"detail": problems}), 422, media_type="application/json")
 
 
-async def _unavailable(_: Request, error: LogUnavailableError) -> Response:
+async def _unavailable(_: Request, error: StoreUnavailableError) -> Response:
     logger.error("%s", error)
     detail = "The store is locked, full or unreachable. It is safe to send this again."
     return JSONResponse({"detail": detail}, 503, {"Retry-After": "1"})

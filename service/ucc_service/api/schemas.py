@@ -1,6 +1,7 @@
 """Requests and replies, with the limits on them."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import (
@@ -12,7 +13,7 @@ from pydantic import (
     StringConstraints,
 )
 
-from ucc_model.data.history import UNTYPED
+from ucc_model.data.effects import UNTYPED, type_name
 from ucc_model.data.ids import MAX_ID_LENGTH
 from ucc_model.ranking.candidates import LIST_LENGTH
 
@@ -101,9 +102,13 @@ class Event(BaseModel):
     timestamp: Annotated[datetime, AfterValidator(_as_utc)] | None = Field(
         None, description="ISO 8601, or Unix seconds or milliseconds. Default, and at most: now."
     )
-    type: Annotated[str, _text(1, 64), StringConstraints(to_lower=True)] | None = Field(
+    type: Annotated[str, _text(1, 64), AfterValidator(lru_cache(4096)(type_name))] | None = Field(
         None, description=f"Such as view, cart, purchase or dislike. Default: {UNTYPED}."
     )
+    order_id: Id | None = Field(None, description="Shared by the events of one order.")
+    quantity: float | None = Field(None, ge=0, le=10**9, description="How many units.")
+    value: float | None = Field(None, allow_inf_nan=False, description="What it was worth.")
+    list_id: Id | None = Field(None, description="Of the list that led to it.")
 
 
 class Events(BaseModel):

@@ -1,13 +1,13 @@
 """The routes that change something. Each is one transaction, durable before the reply."""
 
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path
 
-from ucc_model.data.history import UNTYPED
+from ucc_model.data.effects import UNTYPED
+from ucc_model.data.events import NO_ORDER
 from ucc_service.api.context import Worker, require_admin
 from ucc_service.api.paths import ITEM_ID, USER_ID
 from ucc_service.api.reads import describe
@@ -28,9 +28,8 @@ from ucc_service.api.schemas import (
 from ucc_service.runtime import placer
 from ucc_service.runtime.live import in_turns
 from ucc_service.runtime.refresh import News
-from ucc_service.store import records
-from ucc_service.store.log import LogUnavailableError
-from ucc_service.store.records import Record
+from ucc_service.store.records import ItemField, NewEvent, Record
+from ucc_service.store.store import StoreUnavailableError
 
 router = APIRouter(
     dependencies=[Depends(require_admin)],
@@ -49,19 +48,21 @@ async def cold_refresh(worker: Worker, request: RefreshRequest | None = None) ->
 @router.post("/events")
 async def add_events(batch: Events, worker: Worker) -> EventCounts:
     """Record what users did. Their next lists show it."""
-    now = time.time()
-    changes = [
-        records.event(
+    events = [
+        NewEvent(
             event.user_id,
             event.item_id,
             event.type or UNTYPED,
-            # A time in the future would outlive an erasure.
-            min(max(event.timestamp.timestamp(), 0), now) if event.timestamp else now,
+            event.timestamp.timestamp() if event.timestamp else None,
+            event.order_id or NO_ORDER,
+            event.quantity or 0.0,
+            event.value,
+            event.list_id,
         )
         async for event in in_turns(batch.events)
     ]
-    accepted = await worker.live.write(changes)
-    return EventCounts(accepted=accepted, ignored=len(changes) - accepted)
+    accepted = await worker.live.transact(lambda writer: writer.add_events(events))
+    return EventCounts(accepted=accepted, ignored=len(events) - accepted)
 
 
 @router.patch("/items")
@@ -86,7 +87,7 @@ async def patch_item(
 async def erase_user(user_id: Annotated[Id, Path(examples=["ana"])], worker: Worker) -> Erased:
     """Remove a user's events, end their personal list, and keep them out of later trainings."""
     removed = await worker.live.transact(lambda writer: writer.erase(user_id), scrub=True)
-    with suppress(LogUnavailableError):  # the background pass would do it as well
+    with suppress(StoreUnavailableError):  # the background pass would do it as well
         await placer.place_waiting(worker.live, seconds=0.05)
     return Erased(user_id=user_id, events_removed=removed)
 
@@ -106,4 +107,4 @@ async def news_of(items: Iterable[NewItem]) -> dict[str, News]:
 
 def _changes(item_id: str, patch: ItemPatch) -> list[Record]:
     fields = patch.model_dump(exclude={"item_id"}, exclude_none=True)
-    return [records.item_field(item_id, name, value) for name, value in fields.items()]
+    return [ItemField(item_id, name, value) for name, value in fields.items()]

@@ -91,7 +91,7 @@ async def _dashboard(
     request: Request, worker: Context, user: str = "", item: str = "", message: str = ""
 ) -> Response:
     live = worker.live
-    models = await asyncio.to_thread(standings, live.home, live.log)
+    models = await asyncio.to_thread(standings, live.home, live.store)
     state = await live.current()
     traffic = worker.metrics.snapshot(state)
     return _page(

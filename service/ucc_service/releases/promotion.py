@@ -11,9 +11,8 @@ from ucc_service.home import Home
 from ucc_service.releases import gates
 from ucc_service.runtime.refresh import place_all_waiting
 from ucc_service.runtime.state import load_state, read_bundles, require_release
-from ucc_service.store import records
-from ucc_service.store.log import Log
-from ucc_service.store.records import Record, Release
+from ucc_service.store.records import Record, Refusal, Release
+from ucc_service.store.store import Store
 
 KEPT_MODELS = 5
 HELD = "A rollback holds until `ucc promote`."
@@ -30,32 +29,32 @@ class Standing:
         return gates.served_recall(self.manifest)[0] if self.manifest.recall else None
 
 
-def publish(home: Home, log: Log, new: Manifest) -> str | None:
+def publish(home: Home, store: Store, new: Manifest) -> str | None:
     """Makes a freshly written bundle live, or returns the reason why not."""
     with home.lock("release"):
-        old = log.release()
+        old = store.release()
         if old is None or not _is_whole(home, old.model):
-            _switch(home, log, old, Release(new.version, new.version))
+            _switch(home, store, old, Release(new.version, new.version))
             return None
         manifests = _manifests(home)
         stored = manifests.get(old.data, manifests[old.model])
         if reason := gates.cut_off(new, stored):
-            log.append([records.refusal(new.version, reason)])
+            store.append([Refusal(new.version, reason)])
             return reason
         reason = gates.too_weak(new, manifests[old.model])
         if reason or old.held:
             # The history is sound even so, and an --append must not be lost.
-            refusals = [records.refusal(new.version, reason)] if reason else []
-            _switch(home, log, old, replace(old, data=new.version), refusals)
+            refusals = [Refusal(new.version, reason)] if reason else []
+            _switch(home, store, old, replace(old, data=new.version), refusals)
             return reason or HELD
-        _switch(home, log, old, Release(new.version, new.version, _with_live(home, old)))
+        _switch(home, store, old, Release(new.version, new.version, _with_live(home, old)))
         return None
 
 
-def promote(home: Home, log: Log, version: str | None) -> str:
+def promote(home: Home, store: Store, version: str | None) -> str:
     """Makes a model live whatever the gates said: the newest, unless one is named."""
     with home.lock("release"):
-        old, manifests = log.release(), _manifests(home)
+        old, manifests = store.release(), _manifests(home)
         version = version or next(reversed(manifests), None)
         if version not in manifests:
             raise UserError(f"There is no model {version or 'yet'}. See `ucc models`.")
@@ -66,25 +65,25 @@ def promote(home: Home, log: Log, version: str | None) -> str:
             new = Release(
                 version, data, [each for each in _with_live(home, old) if each != version]
             )
-        _switch(home, log, old, new)
+        _switch(home, store, old, new)
         return version
 
 
-def rollback(home: Home, log: Log) -> str:
+def rollback(home: Home, store: Store) -> str:
     with home.lock("release"):
-        old = require_release(home, log)
+        old = require_release(home, store)
         earlier = _with_live(home, old, live=False)
         if not earlier:
             raise UserError("There is no earlier model to roll back to.")
         data = old.data if _is_whole(home, old.data) else earlier[-1]
-        _switch(home, log, old, Release(earlier[-1], data, earlier[:-1], held=True))
+        _switch(home, store, old, Release(earlier[-1], data, earlier[:-1], held=True))
         return earlier[-1]
 
 
-def prune(home: Home, log: Log, keep: int = KEPT_MODELS) -> list[str]:
+def prune(home: Home, store: Store, keep: int = KEPT_MODELS) -> list[str]:
     """Keeps the newest `keep` bundles, the live and the previous one. Compacts the log."""
     with home.lock("release"):
-        release, versions = require_release(home, log), list(_manifests(home))
+        release, versions = require_release(home, store), list(_manifests(home))
         spared = {release.model, release.data, *release.earlier[-1:], *versions[::-1][:keep]}
         dropped = [version for version in versions if version not in spared]
         trash = home.models / ".trash"
@@ -92,16 +91,16 @@ def prune(home: Home, log: Log, keep: int = KEPT_MODELS) -> list[str]:
             trash.mkdir(exist_ok=True)
             (home.models / version).rename(trash / version)  # so that none is ever half there
         shutil.rmtree(trash, ignore_errors=True)
-        with log.writing(scrub=True) as writer:
+        with store.writing(scrub=True) as writer:
             writer.drop_placements_except(release.model)
         return dropped
 
 
-def standings(home: Home, log: Log) -> list[Standing]:
+def standings(home: Home, store: Store) -> list[Standing]:
     """Newest first."""
-    with log.reading() as reader:
+    with store.reading() as reader:
         release = reader.release() or Release("", "")
-        refusals = {each.detail: each.content for each in reader.of_kind(records.REFUSAL)}
+        refusals = {each.model: each.reason for each in reader.records(Refusal)}
     found = []
     for version, manifest in reversed(_manifests(home).items()):
         if version == release.model:
@@ -116,17 +115,17 @@ def standings(home: Home, log: Log) -> list[Standing]:
 
 
 def _switch(
-    home: Home, log: Log, old: Release | None, new: Release, also: Sequence[Record] = ()
+    home: Home, store: Store, old: Release | None, new: Release, also: Sequence[Record] = ()
 ) -> None:
     """Refreshed items are placed in the new model's space before it serves."""
-    state = load_state(log, *read_bundles(home, new))
+    state = load_state(store, *read_bundles(home, new))
     placements = place_all_waiting(state)
-    with log.writing() as writer:
+    with store.writing() as writer:
         if writer.release() != old:
             raise UserError("The live model changed meanwhile. See `ucc models`, and try again.")
-        state.apply(writer.after(state.position))
+        state.apply(writer.changes(state.position))
         placements += place_all_waiting(state)
-        writer.append([*placements, *also, records.setting(records.RELEASE, new)])
+        writer.append([*placements, *also, new])
 
 
 def _with_live(home: Home, release: Release, live: bool = True) -> list[str]:

@@ -9,8 +9,10 @@ from typing import TypeVar
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.runtime.state import State, live_bundles, load_state, read_bundles
-from ucc_service.store.log import Log, LogUnavailableError, Writer
-from ucc_service.store.records import Record
+from ucc_service.store.reader import Reader
+from ucc_service.store.records import Change, EventBatch, Record
+from ucc_service.store.store import Store, StoreUnavailableError
+from ucc_service.store.writer import Writer
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +20,8 @@ SWAP_PATIENCE = 1.0
 """Requests wait this long for a new model to load. After that the old one answers meanwhile."""
 SWAP_RETRY = 10.0
 TURN_SECONDS = 0.00015
+EVENTS_PER_TURN = 2_000
+"""The largest batch that the event loop applies at once, which takes it a few milliseconds."""
 
 T = TypeVar("T")
 
@@ -33,10 +37,10 @@ async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
 
 
 class Live:
-    def __init__(self, home: Home, log: Log) -> None:
-        self.home, self.log = home, log
-        self._caught_up = log.announced()
-        self.state = _warmed(load_state(log, *live_bundles(home, log)))
+    def __init__(self, home: Home, store: Store) -> None:
+        self.home, self.store = home, store
+        self._caught_up = store.announced()
+        self.state = _warmed(load_state(store, *live_bundles(home, store)))
         self.writes_under_way = 0
         self._reading = asyncio.Lock()
         self._swap: asyncio.Task[None] | None = None
@@ -45,23 +49,23 @@ class Live:
 
     async def current(self) -> State:
         """With every write that was acknowledged on this host before the call."""
-        if (announced := self.log.announced()) > self._caught_up:
+        if (announced := self.store.announced()) > self._caught_up:
             await self.catch_up(announced)
         if self._swap:
             patience = max(0, self._swap_began + SWAP_PATIENCE - time.monotonic())
             await asyncio.wait([self._swap], timeout=patience)
         return self.state
 
-    async def write(self, changes: Sequence[Record]) -> int:
-        return await self.transact(lambda writer: writer.append(changes))
+    async def write(self, records: Sequence[Record]) -> None:
+        await self.transact(lambda writer: writer.append(records))
 
-    async def transact(self, work: Callable[[Writer], int], scrub: bool = False) -> int:
+    async def transact(self, work: Callable[[Writer], T], scrub: bool = False) -> T:
         """Announces the write once this worker has applied it, so no read here waits for it."""
 
-        def commit() -> tuple[int, list[Record], int]:
+        def commit() -> tuple[T, list[Change], int]:
             # Read back in the same transaction, as the store may be gone just after it.
-            with self.log.writing(scrub, announce=False) as writer:
-                return work(writer), writer.after(self.state.position), writer.last_position
+            with self.store.writing(scrub, announce=False) as writer:
+                return work(writer), _changes_for(self.state, writer), writer.head
 
         self.writes_under_way += 1
         try:
@@ -70,7 +74,7 @@ class Live:
                 await _apply(self.state, changes)
                 self._caught_up = max(self._caught_up, position)
                 self._swap_if_due()
-            await asyncio.to_thread(self.log.announce, position)
+            await asyncio.to_thread(self.store.announce, position)
         finally:
             self.writes_under_way -= 1
         return result
@@ -79,18 +83,18 @@ class Live:
         """At least to a committed position or, with none, to whatever the log holds."""
         async with self._reading:
             if position is None or position > self._caught_up:
-                reached = max(self.log.announced(), position or 0)
+                reached = max(self.store.announced(), position or 0)
                 try:
                     await self._follow(self.state)
-                except LogUnavailableError as error:
+                except StoreUnavailableError as error:
                     logger.warning("Serving without the latest changes. %s", error)
                 self._caught_up = max(self._caught_up, reached)
             self._swap_if_due()
 
     async def _follow(self, state: State) -> None:
-        def read() -> list[Record]:
-            with self.log.reading() as reader:
-                return reader.after(state.position)
+        def read() -> list[Change]:
+            with self.store.reading() as reader:
+                return _changes_for(state, reader)
 
         await _apply(state, await asyncio.to_thread(read))
 
@@ -105,7 +109,7 @@ class Live:
         release = self.state.release
         try:
             state = await asyncio.to_thread(
-                lambda: _warmed(load_state(self.log, *read_bundles(self.home, release)))
+                lambda: _warmed(load_state(self.store, *read_bundles(self.home, release)))
             )
             async with self._reading:
                 await self._follow(state)
@@ -118,10 +122,17 @@ class Live:
             self._swap = None
 
 
-async def _apply(state: State, changes: list[Record]) -> None:
-    new = [change for change in changes if change.position > state.position]
-    async for first in in_turns(range(0, len(new), 16)):
-        state.apply(new[first : first + 16])
+def _changes_for(state: State, reader: Reader) -> list[Change]:
+    return list(reader.changes(state.position, chunk=EVENTS_PER_TURN))
+
+
+async def _apply(state: State, changes: list[Change]) -> None:
+    """Another task may have applied some of them since they were read."""
+    async for change in in_turns(changes):
+        if change.position > state.position:
+            state.apply(
+                [change.after(state.position) if isinstance(change, EventBatch) else change]
+            )
 
 
 def _warmed(state: State) -> State:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
-from ucc_model.data.history import UNTYPED
 from ucc_service.api.schemas import RefreshedItem
 from ucc_service.runtime.items import ARRIVED, REFRESHED
 from ucc_service.runtime.live import Live, in_turns
@@ -22,15 +21,16 @@ from ucc_service.runtime.refresh import (
     take_waiting,
 )
 from ucc_service.runtime.state import State
-from ucc_service.store import records
-from ucc_service.store.log import LogUnavailableError
-from ucc_service.store.records import Record
+from ucc_service.store.records import ItemField, Record
+from ucc_service.store.store import StoreUnavailableError
+from ucc_service.store.writer import Writer
 
 
 async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[RefreshedItem]:
     """With nothing requested: every cold item that has events since training."""
     state, now = await live.current(), time.time()
     changes: list[Record] = []
+    first_users: list[tuple[str, str]] = []
     if requested is None:
         eventful = [id_ for id_, fans in state.users.live_fans.items() if fans]
         news = {id_: NO_NEWS for id_ in eventful if not is_warm(state, id_)}
@@ -39,25 +39,29 @@ async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[Refr
         async for item_id, given in in_turns(requested.items()):
             stamps = {REFRESHED: now} | ({} if is_warm(state, item_id) else {ARRIVED: now})
             news[item_id] = News(given.user_ids, {**given.fields, **stamps})
-            changes += (records.event(user_id, item_id, UNTYPED, now) for user_id in given.user_ids)
-            changes += (
-                records.item_field(item_id, *field) for field in news[item_id].fields.items()
-            )
+            if given.user_ids:
+                known = state.users.fans(item_id)
+                first_users += ((each, item_id) for each in given.user_ids if each not in known)
+            changes += (ItemField(item_id, *field) for field in news[item_id].fields.items())
     had_vector = {id_ for id_ in news if _has_vector(state, id_)}
 
     # Evidence and placements go in one transaction, so that a failure changes nothing.
-    as_of = state.position + 0.5
     plans = await _plan_all(state, news)
-    changes += await _carry_out(state, outdated(state, plans), as_of)
+    changes += await _carry_out(state, outdated(state, plans), as_of=None)
+
+    def write(writer: Writer) -> None:
+        writer.add_first_users(first_users)
+        writer.append(changes)
+
     if changes:
-        await live.write(changes)
+        await live.transact(write)
 
     # An item may be like another of this request, and the model may have been swapped meanwhile.
     state = await live.current()
     state.waiting.difference_update(news)
     as_of = state.position
     plans = await _plan_all(state, dict.fromkeys(news, NO_NEWS))
-    with suppress(LogUnavailableError):
+    with suppress(StoreUnavailableError):
         await _store(live, state, plans, as_of)
     return [_outcome(state, each, each.item_id in had_vector) async for each in in_turns(plans)]
 
@@ -84,7 +88,7 @@ async def _plan_all(state: State, news: Mapping[str, News]) -> list[Plan]:
     return [plan(state, item_id, given) async for item_id, given in in_turns(news.items())]
 
 
-async def _carry_out(state: State, plans: Sequence[Plan], as_of: float) -> list[Record]:
+async def _carry_out(state: State, plans: Sequence[Plan], as_of: int | None) -> list[Record]:
     """A batch at a time, so that no single NumPy call holds the interpreter for long."""
     changes: list[Record] = []
     for first in range(0, len(plans), BATCH):
@@ -94,11 +98,11 @@ async def _carry_out(state: State, plans: Sequence[Plan], as_of: float) -> list[
     return changes
 
 
-async def _store(live: Live, state: State, plans: Sequence[Plan], as_of: float) -> None:
+async def _store(live: Live, state: State, plans: Sequence[Plan], as_of: int) -> None:
     if due := outdated(state, plans):
         try:
             await live.write(await _carry_out(state, due, as_of))
-        except LogUnavailableError:
+        except StoreUnavailableError:
             state.waiting.update(each.item_id for each in due)
             raise
 

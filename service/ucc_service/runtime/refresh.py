@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from ucc_model.bundle.model import Model
 from ucc_model.cold.placement import Evidence, fair_share, place
 from ucc_service.runtime.items import ARRIVED, YOUNG_SECONDS
 from ucc_service.runtime.state import State
-from ucc_service.store import records
-from ucc_service.store.records import Record
+from ucc_service.store.records import ItemField, Placement, Record
 
 BATCH = 256
 WARM, UNLISTED, NO_EVIDENCE = "already_warm", "not_listed", "no_usable_evidence"
@@ -131,31 +130,26 @@ def place_all_waiting(state: State) -> list[Record]:
     return changes
 
 
-def carry_out(model: Model, plans: Sequence[Plan], as_of: float) -> list[Record]:
+def carry_out(model: Model, plans: Sequence[Plan], as_of: int | None) -> list[Record]:
     """The slow part. It reads only the immutable model, so it can run in a thread."""
     evidence = {each.item_id: each.evidence for each in plans if each.evidence}
     found = (
         dict(zip(evidence, place(model, list(evidence.values())), strict=True)) if evidence else {}
     )
-    changes = []
+    changes: list[Record] = []
     for each in plans:
-        content: dict[str, Any] = {
-            "evidence": each.digest,
-            "vector": None,
-            "young": False,
-            "reach": 0,
-            "generated": [],
-        }
+        placement = Placement(each.item_id, model.version, as_of, each.digest)
         if placed := found.get(each.item_id):
-            content |= {
-                "vector": placed.vector,
-                "young": evidence[each.item_id].young,
-                "reach": placed.reach,
-                "generated": placed.generated_users.tolist(),
-            }
+            placement = replace(
+                placement,
+                vector=placed.vector,
+                young=evidence[each.item_id].young,
+                reach=placed.reach,
+                generated=placed.generated_users.tolist(),
+            )
             if each.arrives:
-                changes.append(records.item_field(each.item_id, ARRIVED, time.time()))
-        changes.append(records.placement(each.item_id, model.version, as_of, content))
+                changes.append(ItemField(each.item_id, ARRIVED, time.time()))
+        changes.append(placement)
     return changes
 
 

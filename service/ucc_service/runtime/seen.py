@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from math import inf
 
+from ucc_model.data.effects import type_key, type_name
 from ucc_model.errors import UserError
-from ucc_service.store import records
-from ucc_service.store.log import Log
+from ucc_service.store.records import SEEN, Setting
+from ucc_service.store.store import Store
 
 ANY_TYPE = "*"
 DEFAULT_RULES = {ANY_TYPE: "forever", "view": "1d", "click": "1d"}
@@ -27,20 +28,26 @@ class SeenRules(dict[str, float]):
     """Seconds for which an event keeps its item off the user's lists, by type."""
 
     def __init__(self, rules: Mapping[str, str]) -> None:
-        self.written = DEFAULT_RULES | dict(rules)
-        super().__init__({type_: seconds(duration) for type_, duration in self.written.items()})
+        """`rules` maps types, in any spelling, to durations. They outrank the defaults."""
+        by_key = {
+            type_key(type_): (type_name(type_), duration)
+            for type_, duration in [*DEFAULT_RULES.items(), *rules.items()]
+        }
+        self.written = dict(by_key.values())
+        self._by_key = {key: seconds(duration) for key, (_, duration) in by_key.items()}
 
     def __missing__(self, type_: str) -> float:
-        return self[ANY_TYPE]
+        self[type_] = self._by_key.get(type_key(type_), self._by_key[ANY_TYPE])
+        return self[type_]
 
 
-def change_rules(log: Log, changes: Mapping[str, str]) -> SeenRules:
+def change_rules(store: Store, changes: Mapping[str, str]) -> SeenRules:
     """Returns the rules now in force, on every worker."""
-    with log.writing() as writer:
-        stored = [
-            each.content for each in writer.of_kind(records.SETTING) if each.detail == records.SEEN
-        ]
-        rules = SeenRules(dict(*stored) | dict(changes))
+    with store.writing() as writer:
+        stored = writer.setting(SEEN) or {}
+        changed = set(map(type_key, changes))
+        kept = {type_: rule for type_, rule in stored.items() if type_key(type_) not in changed}
+        rules = SeenRules(kept | dict(changes))
         if changes:
-            writer.append([records.setting(records.SEEN, rules.written)])
+            writer.append([Setting(SEEN, rules.written)])
     return rules

@@ -8,19 +8,27 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
 from ucc_model.bundle.files import DamagedBundleError, read_bundle
 from ucc_model.bundle.model import Data, Model
+from ucc_model.data.events import Events
 from ucc_model.errors import UserError
 from ucc_model.ranking.served_items import Shelf
 from ucc_service.home import Home
 from ucc_service.runtime.items import Items
 from ucc_service.runtime.seen import SeenRules
 from ucc_service.runtime.users import Users
-from ucc_service.store import records
-from ucc_service.store.log import Log
-from ucc_service.store.records import Record, Release
+from ucc_service.store.records import (
+    SEEN,
+    Change,
+    Erasure,
+    EventBatch,
+    ItemField,
+    Placement,
+    Refusal,
+    Release,
+    Setting,
+)
+from ucc_service.store.store import Store
 
 logger = logging.getLogger(__name__)
 
@@ -57,64 +65,68 @@ class State:
     def bundles(self) -> tuple[str, str]:
         return self.model.version, self.data.manifest.version
 
-    def apply(self, changes: Iterable[Record]) -> None:
+    def apply(self, changes: Iterable[Change]) -> None:
         for change in changes:
-            match change.kind:
-                case records.EVENT:
-                    self._apply_event(change)
-                case records.FIELD:
-                    self.items.set_field(change.item, change.detail, change.content)
-                    if change.detail != "hidden":
-                        self.waiting.add(change.item)
-                    for leader in change.content if change.detail == "similar_to" else ():
-                        self._followers[leader].add(change.item)
-                case records.PLACEMENT if change.detail == self.model.version:
+            match change:
+                case EventBatch():
+                    self._apply_events(change.events)
+                case ItemField():
+                    self._apply_field(change)
+                case Placement() if change.model == self.model.version:
                     self._apply_placement(change)
-                case records.ERASURE:
-                    self.users.erase(change.subject, change.position)
+                case Erasure():
+                    self.users.erase(change.digest, change.position)
                     self.waiting.update(self.placed)
-                case records.SETTING if change.detail == records.RELEASE:
-                    self.release = Release(**change.content)
-                case records.SETTING if change.detail == records.SEEN:
-                    self.users.set_rules(SeenRules(change.content))
-                case records.REFUSAL:
-                    self.refusals[change.detail] = change.content
+                case Release():
+                    self.release = change
+                case Setting() if change.name == SEEN:
+                    self.users.set_rules(SeenRules(change.value))
+                case Refusal():
+                    self.refusals[change.model] = change.reason
             self.position = max(self.position, change.position)
 
     def await_user(self, user_id: str, item_id: str) -> None:
         """Look at the item again when this user, who has no taste yet, does something."""
         self._awaited[user_id].add(item_id)
 
-    def _apply_event(self, change: Record) -> None:
-        self.users.add_event(change.subject, change.item, change.detail, change.time)
-        self.waiting.add(change.item)
-        if change.subject in self._awaited:
-            self.waiting |= self._awaited.pop(change.subject)
+    def _apply_events(self, events: Events) -> None:
+        columns = (each.tolist() for each in (events.user, events.item, events.type, events.time))
+        for user, item, type_, time in zip(*columns, strict=True):
+            self.users.add_event(
+                events.user_ids[user], events.item_ids[item], events.types[type_], time
+            )
+        self.waiting.update(events.item_ids)
+        for user_id in self._awaited.keys() & events.user_ids:
+            self.waiting |= self._awaited.pop(user_id)
 
-    def _apply_placement(self, change: Record) -> None:
-        content = change.content
-        vector, young = content.pop("vector"), content.pop("young")
-        self.shelf.place(
-            self.shelf.row(change.item), vector and np.array(vector, np.float32), young
+    def _apply_field(self, field: ItemField) -> None:
+        self.items.set_field(field.item_id, field.name, field.value)
+        if field.name != "hidden":
+            self.waiting.add(field.item_id)
+        for leader in field.value if field.name == "similar_to" else ():
+            self._followers[leader].add(field.item_id)
+
+    def _apply_placement(self, placement: Placement) -> None:
+        item_id = placement.item_id
+        self.shelf.place(self.shelf.row(item_id), placement.vector, placement.young)
+        self.items.update_shown(item_id)
+        self.placed[item_id] = Placed(
+            placement.evidence, placement.reach, tuple(placement.generated)
         )
-        self.items.update_shown(change.item)
-        self.placed[change.item] = Placed(
-            content["evidence"], content["reach"], tuple(content["generated"])
-        )
-        self.waiting.add(change.item)
-        self.waiting.update(self._followers.get(change.item, ()))
+        self.waiting.add(item_id)
+        self.waiting.update(self._followers.get(item_id, ()))
 
 
-def load_state(log: Log, model: Model, data: Data) -> State:
+def load_state(store: Store, model: Model, data: Data) -> State:
     state = State(model, data)
-    with log.reading() as reader:
-        state.apply(reader.beyond_bundle(state.position))
+    with store.reading() as reader:
+        state.apply(reader.changes(0, events_after=state.position))
     return state
 
 
 def current_state(home: Home) -> State:
-    with Log(home) as log:
-        return load_state(log, *live_bundles(home, log))
+    with Store(home) as store:
+        return load_state(store, *live_bundles(home, store))
 
 
 def read_bundles(home: Home, release: Release) -> tuple[Model, Data]:
@@ -123,9 +135,9 @@ def read_bundles(home: Home, release: Release) -> tuple[Model, Data]:
     return model, newer.data
 
 
-def live_bundles(home: Home, log: Log) -> tuple[Model, Data]:
+def live_bundles(home: Home, store: Store) -> tuple[Model, Data]:
     """If a live bundle is damaged, the latest whole one that was live stands in for it."""
-    release, errors = require_release(home, log), []
+    release, errors = require_release(home, store), []
     for version in [release.model, *reversed(release.earlier)]:
         for data in dict.fromkeys([release.data, version]):
             try:
@@ -136,8 +148,8 @@ def live_bundles(home: Home, log: Log) -> tuple[Model, Data]:
     raise UserError(f"{errors[0]}. Run `ucc train FILE` or `ucc restore`.")
 
 
-def require_release(home: Home, log: Log) -> Release:
-    if (release := log.release()) is None:
+def require_release(home: Home, store: Store) -> Release:
+    if (release := store.release()) is None:
         raise UserError(
             f"There is no model in {home.root}. Run `ucc train FILE` or `ucc demo` first."
         )

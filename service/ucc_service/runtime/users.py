@@ -42,7 +42,8 @@ class Users:
         if user_id not in self._events:
             self._events[user_id] = {}
             self._id_of_digest[erasure_digest(user_id)] = user_id
-        self._events[user_id][self._shelf.row(item_id), type_] = time
+        latest, key = self._events[user_id], (self._shelf.row(item_id), type_)
+        latest[key] = max(time, latest.get(key, 0))
         if type_ != DISLIKE:
             self.live_fans[item_id].add(user_id)
 

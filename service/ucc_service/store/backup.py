@@ -1,57 +1,89 @@
-"""A home as one tar file: the log, the admin key, and the live and the previous bundle."""
+"""A home as one tar file: the store, the admin key, and the live and the previous bundle.
 
+The store's rows are in parts of bounded size, so neither direction holds them all in memory.
+`log.json` comes last, and has the format and each part's checksum.
+"""
+
+import hashlib
 import io
 import re
 import shutil
 import tarfile
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import orjson
+from sqlalchemy import Table, delete, select
 
-from ucc_model.bundle.files import read_bundle
+from ucc_model.bundle.files import checksum, read_bundle
 from ucc_model.data.ids import erasure_digest
 from ucc_model.durable import move_durably
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.runtime.state import require_release
-from ucc_service.store import records
-from ucc_service.store.log import Log
-from ucc_service.store.records import Record
+from ucc_service.store import format_1, tables
+from ucc_service.store.format_1 import Rows
+from ucc_service.store.reader import Reader
+from ucc_service.store.records import Erasure, Release
+from ucc_service.store.store import Store
+from ucc_service.store.tables import FORMAT, RECORD_TABLES
+from ucc_service.store.writer import Writer
 
-FORMAT = 1
-LOG = "log.json"
-ENTRY_NAME = re.compile(r"(models/[\w-]+/)?\w[\w.]*")  # nothing can land outside the home
+CONTENTS = "log.json"
+ROWS_PER_PART = 10_000
+ENTRY_NAME = re.compile(r"(store/|models/[\w-]+/)?\w[\w.-]*")  # nothing can land outside the home
+SAVED_TABLES = [table for table in tables.metadata.sorted_tables if table is not tables.head]
 
 
-def backup(home: Home, log: Log, target: Path) -> None:
-    """Safe while the service runs: the log is read in one statement, and bundles never change."""
+def backup(home: Home, store: Store, target: Path) -> None:
+    """Safe while the service runs: the store is read up to one position, and bundles are fixed."""
     partial = target.with_name(f"{target.name}.partial")
     with home.lock("release"):
-        release = require_release(home, log)
-        with log.reading() as reader:
-            changes, head = reader.after(0), reader.head()
-        content = orjson.dumps(
-            {"format": FORMAT, "head": head, "records": list(map(tuple, changes))}
-        )
+        release = require_release(home, store)
         try:
             partial.touch(0o600)
             with tarfile.open(partial, "w") as archive:
-                entry = tarfile.TarInfo(LOG)
-                entry.size = len(content)
-                archive.addfile(entry, io.BytesIO(content))
                 for version in {release.model, release.data, *release.earlier[-1:]}:
                     read_bundle(home.models / version)
                     archive.add(home.models / version, f"models/{version}")
                 if home.key_file.exists():
                     archive.add(home.key_file, home.key_file.name)
+                with store.reading() as reader:
+                    _add_store(archive, reader)
             move_durably(partial, target)
         finally:
             partial.unlink(missing_ok=True)
 
 
-def restore(home: Home, log: Log, source: Path, replace: bool) -> None:
+def _add_store(archive: tarfile.TarFile, reader: Reader) -> None:
+    def add(name: str, value: object) -> str:
+        content = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+        entry = tarfile.TarInfo(name)
+        entry.size = len(content)
+        archive.addfile(entry, io.BytesIO(content))
+        return hashlib.sha256(content).hexdigest()
+
+    parts = {}
+    for number, (table, rows) in enumerate(_all_rows(reader)):
+        columns = [str(column.name) for column in table.columns]
+        part = {"table": str(table.name), "columns": columns, "rows": list(map(tuple, rows))}
+        parts[f"store/{number}.json"] = add(f"store/{number}.json", part)
+    add(CONTENTS, {"format": FORMAT, "head": reader.head, "parts": parts})
+
+
+def _all_rows(reader: Reader) -> Iterator[tuple[Table, Sequence[Any]]]:
+    for table in SAVED_TABLES:
+        if table is not tables.events:
+            for rows in reader.connection.execute(select(table)).partitions(ROWS_PER_PART):
+                yield table, rows
+    for rows in reader.event_rows(select(tables.events), 0, ROWS_PER_PART):
+        yield tables.events, rows
+
+
+def restore(home: Home, store: Store, source: Path, replace: bool) -> None:
     """Erasures that this home knows of are applied to what comes back."""
     with ExitStack() as stack:
         try:
@@ -59,57 +91,83 @@ def restore(home: Home, log: Log, source: Path, replace: bool) -> None:
                 stack.enter_context(home.lock(name, wait=0))
         except BlockingIOError:
             raise UserError("Stop the service and the trainer before a restore.") from None
-        if log.release() and not replace:
+        if store.release() and not replace:
             raise UserError(
                 f"{home.root} already has a model. Use an empty home, or pass --replace."
             )
         unpacked = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=home.root))))
-        changes, head = _unpack(source, unpacked)
+        with _whole_backup(source):
+            contents = _unpack(source, unpacked)
 
         home.models.mkdir(exist_ok=True)
         restored = {folder.name for folder in unpacked.models.iterdir()}
         for version in restored:
             shutil.rmtree(home.models / version, ignore_errors=True)
             move_durably(unpacked.models / version, home.models / version)
-        with log.writing(scrub=True) as writer:
-            known = {
-                change.subject: change.time for change in changes if change.kind == records.ERASURE
-            }
-            later = {
-                e.subject: e
-                for e in writer.of_kind(records.ERASURE)
-                if e.time > known.get(e.subject, 0)
-            }
-            kept = (
-                c
-                for c in changes
-                if c.kind != records.EVENT or erasure_digest(c.subject) not in later
-            )
-            writer.replace_all(kept, head)
-            writer.append(list(later.values()))
+        with store.writing(scrub=True) as writer:
+            _replace_rows(writer, _saved_rows(unpacked, contents), contents["head"])
         for folder in home.models.iterdir():
             if folder.name not in restored:
-                shutil.rmtree(folder)  # its log position belongs to the log that is gone
+                shutil.rmtree(folder)  # its position belongs to the store that is gone
         if unpacked.key_file.exists():
             unpacked.key_file.chmod(0o600)
             move_durably(unpacked.key_file, home.key_file)
 
 
-def _unpack(source: Path, into: Home) -> tuple[list[Record], int]:
+def _replace_rows(writer: Writer, saved: Iterable[tuple[str, Rows]], head: int) -> None:
+    """Positions are kept, because bundles refer to them."""
+    erased_here = writer.records(Erasure)
+    for table in SAVED_TABLES:
+        writer.connection.execute(delete(table))
+    for name, rows in saved:
+        writer.connection.execute(tables.metadata.tables[name].insert(), rows)
+    writer.move_head(head)
+
+    in_backup = {each.digest: each.time for each in writer.records(Erasure)}
+    later = {each.digest: each for each in erased_here if each.time > in_backup.get(each.digest, 0)}
+    if later:
+        user_ids = writer.connection.scalars(select(tables.events.c.user_id).distinct())
+        for user_id in [each for each in user_ids if erasure_digest(each) in later]:
+            writer.erase(user_id)
+        writer.append(later.values())
+
+
+def _unpack(source: Path, into: Home) -> dict[str, Any]:
+    """Extracts and checks a backup. Returns what its `log.json` says."""
+    with tarfile.open(source) as archive:
+        for entry in archive:
+            if entry.isfile() and ENTRY_NAME.fullmatch(entry.name):
+                archive.extract(entry, into.root, set_attrs=False)
+    contents: dict[str, Any] = orjson.loads((into.root / CONTENTS).read_bytes())
+    if contents["format"] > FORMAT:
+        raise UserError(f"{source} is from a later release. Upgrade UCC.")
+    for name, expected in contents.get("parts", {}).items():
+        if not ENTRY_NAME.fullmatch(name) or checksum(into.root / name) != expected:
+            raise ValueError(f"{name} does not match its checksum")
+    releases = (
+        rows for name, rows in _saved_rows(into, contents) if name == RECORD_TABLES[Release].name
+    )
+    (release,) = next(releases, [])
+    for version in (release["model"], release["data"]):
+        read_bundle(into.models / version)
+    return contents
+
+
+def _saved_rows(unpacked: Home, contents: dict[str, Any]) -> Iterator[tuple[str, Rows]]:
+    """Yields a table's name with some of its rows."""
+    if contents["format"] == 1:
+        old = contents["records"]
+        starts = range(0, len(old), ROWS_PER_PART)
+        yield from format_1.upgraded(old[first : first + ROWS_PER_PART] for first in starts)
+        return
+    for name in contents["parts"]:
+        part = orjson.loads((unpacked.root / name).read_bytes())
+        yield part["table"], [dict(zip(part["columns"], row, strict=True)) for row in part["rows"]]
+
+
+@contextmanager
+def _whole_backup(source: Path) -> Iterator[None]:
     try:
-        with tarfile.open(source) as archive:
-            for entry in archive:
-                if entry.isfile() and ENTRY_NAME.fullmatch(entry.name):
-                    archive.extract(entry, into.root, set_attrs=False)
-        content = orjson.loads((into.root / LOG).read_bytes())
-        if content["format"] > FORMAT:
-            raise UserError(f"{source} is from a later release. Upgrade UCC.")
-        changes = list(map(Record._make, content["records"]))
-        (release,) = (
-            c.content for c in changes if (c.kind, c.detail) == (records.SETTING, records.RELEASE)
-        )
-        for version in (release["model"], release["data"]):
-            read_bundle(into.models / version)
+        yield
     except (OSError, tarfile.TarError, EOFError, ValueError, KeyError) as error:
         raise UserError(f"{source} is not a whole backup: {error}") from None
-    return changes, content["head"]

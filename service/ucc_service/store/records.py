@@ -1,70 +1,121 @@
-"""The changes that the log holds. A record replaces an earlier one with the same key."""
+"""The changes that the store holds, one type for each kind.
 
-import time
+Each change has a position, and positions commit in order. Events add up. Any other record
+replaces the earlier one with the same key, which is its table's primary key.
+"""
+
 from dataclasses import dataclass, field
+from time import time as now
 from typing import Any, NamedTuple
 
-import orjson
+from ucc_model.arrays import Floats, Rows
+from ucc_model.data.effects import UNTYPED
+from ucc_model.data.events import NO_ORDER, Events
 
-from ucc_model.data.ids import erasure_digest
-
-EVENT, FIELD, PLACEMENT, ERASURE, SETTING, REFUSAL = KINDS = (
-    "event", "field", "placement", "erasure", "setting", "refusal",
-)  # fmt: skip
-RELEASE, SEEN = "release", "seen"
+SEEN, TYPES = "seen", "types"
+"""The names of the settings that `ucc seen` and `ucc types` store."""
 
 
-class Record(NamedTuple):
-    """The first four fields are the key."""
+class NewEvent(NamedTuple):
+    """An event as a request gives it."""
 
-    kind: str
-    subject: str
-    item: str
-    detail: str
-    time: float
-    value: str = ""
-    position: int = 0
+    user_id: str
+    item_id: str
+    type: str = UNTYPED
+    time: float | None = None
+    """Unix seconds. A missing or future time is stored as now."""
+    order_id: str = NO_ORDER
+    quantity: float = 0.0
+    value: float | None = None
+    list_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class EventBatch:
+    """Stored events, in the order of their positions, with no other change between them."""
+
+    events: Events
+    positions: Rows
 
     @property
-    def content(self) -> Any:
-        return orjson.loads(self.value)
+    def position(self) -> int:
+        return int(self.positions[-1])
+
+    def after(self, position: int) -> "EventBatch":
+        """Only the events past a position."""
+        if self.positions[0] > position:
+            return self
+        later = self.positions > position
+        return EventBatch(self.events.take(later), self.positions[later])
 
 
-@dataclass(frozen=True)
-class Release:
+@dataclass(frozen=True, slots=True)
+class Record:
+    position: int = field(default=0, kw_only=True, compare=False)
+    """Given by the store."""
+
+
+@dataclass(frozen=True, slots=True)
+class ItemField(Record):
+    item_id: str
+    name: str
+    value: Any
+    time: float = field(default_factory=now)
+
+
+@dataclass(frozen=True, slots=True)
+class Placement(Record):
+    """Where an item lies in one model's space. With no vector, it takes back an earlier one."""
+
+    item_id: str
+    model: str
+    as_of: int | None
+    """The last position that it took into account, so that a stale placement never wins.
+
+    None if it rests on the changes that are stored with it. It then gets its own position.
+    """
+    evidence: str
+    """A digest of what it came from."""
+    vector: Floats | None = None
+    young: bool = False
+    reach: int = 0
+    generated: list[int] = field(default_factory=list)
+    """The rows of the users that eq. 4 gave it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Erasure(Record):
+    digest: str
+    """The `erasure_digest` of the user's id."""
+    time: float
+
+
+@dataclass(frozen=True, slots=True)
+class Setting(Record):
+    name: str
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Release(Record):
+    """Which bundles are live."""
+
     model: str
     data: str
-    """The bundle with the current history and catalogue, which a rollback does not move."""
+    """The bundle with the current history and catalogue."""
     earlier: list[str] = field(default_factory=list)
     """The models that were live before, latest last."""
     held: bool = False
     """After a rollback, no training goes live until `ucc promote`."""
 
 
-def event(user_id: str, item_id: str, type_: str, when: float) -> Record:
-    return Record(EVENT, user_id, item_id, type_, when)
+@dataclass(frozen=True, slots=True)
+class Refusal(Record):
+    """Why a gate kept a model from going live."""
+
+    model: str
+    reason: str
+    time: float = field(default_factory=now)
 
 
-def item_field(item_id: str, name: str, value: object) -> Record:
-    return Record(FIELD, "", item_id, name, time.time(), _json(value))
-
-
-def placement(item_id: str, version: str, as_of: float, value: object) -> Record:
-    """Its time is the log position that it took into account, so a stale one never wins."""
-    return Record(PLACEMENT, "", item_id, version, as_of, _json(value))
-
-
-def erasure(user_id: str) -> Record:
-    return Record(ERASURE, erasure_digest(user_id), "", "", time.time())
-
-
-def setting(name: str, value: object) -> Record:
-    return Record(SETTING, "", "", name, time.time(), _json(value))
-
-
-def refusal(version: str, reason: str) -> Record:
-    return Record(REFUSAL, "", "", version, time.time(), _json(reason))
-
-
-def _json(value: object) -> str:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+Change = EventBatch | Record

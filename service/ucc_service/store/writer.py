@@ -1,0 +1,209 @@
+"""Changing the store, inside a transaction that excludes other writers."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import Connection, Dialect, Table, delete, func, select, update
+
+from ucc_model.data.ids import erasure_digest
+from ucc_service.store import tables
+from ucc_service.store.databases import Database
+from ucc_service.store.reader import Reader
+from ucc_service.store.records import Erasure, NewEvent, Placement, Record
+from ucc_service.store.repeats import RETRY_SECONDS, first_user_identity, identities
+from ucc_service.store.tables import RECORD_TABLES, events
+
+# Before SQLite 3.32 a statement takes 999 values.
+IDS_PER_STATEMENT = 400
+ROWS_PER_STATEMENT = 96, 8, 1
+
+T = TypeVar("T")
+
+
+class Identified(NamedTuple):
+    event: NewEvent
+    identity: int
+
+
+class Writer(Reader):
+    def __init__(self, connection: Connection, database: Database) -> None:
+        super().__init__(connection)
+        self._database = database
+
+    def append(self, records: Iterable[Record]) -> None:
+        """Store records in this order. Each replaces the one with its key."""
+        by_table: defaultdict[Table, dict[tuple[Any, ...], dict[str, Any]]] = defaultdict(dict)
+        for record in records:
+            table = RECORD_TABLES[type(record)]
+            self.head += 1
+            row = {name: getattr(record, name) for name in table.columns.keys()}  # noqa: SIM118
+            row["position"] = self.head
+            if isinstance(record, Placement) and record.as_of is None:
+                row["as_of"] = self.head
+            # PostgreSQL refuses a key twice in one statement.
+            by_table[table][tuple(row[column.name] for column in table.primary_key)] = row
+        for table, rows in by_table.items():
+            self._replace(table, list(rows.values()))
+        self.move_head(self.head)
+
+    def add_events(self, request: Sequence[NewEvent]) -> int:
+        """Store one request's events, but not a second time if the request is a retry.
+
+        Returns how many were accepted. One dated before its user's erasure is not.
+        """
+        now = time.time()
+        erased_at = self._erasure_times({each.user_id for each in request if each.time is not None})
+        accepted = [
+            Identified(event, identity)
+            for event, identity in zip(request, identities(request), strict=True)
+            if event.time is None or event.time > erased_at.get(event.user_id, -float("inf"))
+        ]
+        before = self.head
+        stored = self._insert_events(accepted, now)
+        if stored < len(accepted) and any(event.time is None for event in request):
+            self._insert_events(self._happening_again(accepted, before, now), now)
+        return len(accepted)
+
+    def add_first_users(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Store an event for each (user id, item id), unless it was stored this way before."""
+        identified = [Identified(NewEvent(*pair), first_user_identity(pair[1])) for pair in pairs]
+        self._insert_events(identified, time.time())
+
+    def erase(self, user_id: str) -> int:
+        """Returns how many events were removed."""
+        removed = self.connection.execute(delete(events).where(events.c.user_id == user_id))
+        self.append([Erasure(erasure_digest(user_id), time.time())])
+        return removed.rowcount
+
+    def drop_placements_except(self, model: str) -> None:
+        placements = RECORD_TABLES[Placement]
+        self.connection.execute(delete(placements).where(placements.c.model != model))
+
+    def move_head(self, position: int) -> None:
+        self.head = position
+        self.connection.execute(update(tables.head), {"position": position})
+
+    def insert_event_rows(self, rows: Sequence[Sequence[Any]]) -> int:
+        """Takes rows with all columns of the events table. Returns how many were new.
+
+        This goes straight to the driver with many rows to a statement. Row by row, SQLAlchemy's
+        handling of values would cost more than the database's work.
+        """
+        stored = first = 0
+        for count in ROWS_PER_STATEMENT:
+            while first + count <= len(rows):
+                statement = _insert_events_sql(
+                    self._database.insert, self.connection.dialect, count
+                )
+                values = tuple(chain.from_iterable(rows[first : first + count]))
+                stored += self.connection.exec_driver_sql(statement, values).rowcount
+                first += count
+        return stored
+
+    def _replace(self, table: Table, rows: list[dict[str, Any]]) -> None:
+        insert = self._database.insert(table)
+        if table.primary_key:
+            is_fresh = insert.excluded.as_of >= table.c.as_of if "as_of" in table.c else None
+            values = {each.name: each for each in insert.excluded if not each.primary_key}
+            insert = insert.on_conflict_do_update(
+                index_elements=table.primary_key, set_=values, where=is_fresh
+            )
+        else:
+            self.connection.execute(delete(table))
+        self.connection.execute(insert, rows)
+
+    def _insert_events(self, new: Sequence[Identified], now: float) -> int:
+        """Returns how many were stored, which leaves out those whose identity is there."""
+        rows = [
+            (position, *event[:3], _stored_time(event.time, now), *event[4:], identity)
+            for position, (event, identity) in enumerate(new, self.head + 1)
+        ]
+        stored = self.insert_event_rows(rows)
+        if stored:
+            self.move_head(self.head + len(rows))
+        return stored
+
+    def _happening_again(
+        self, request: list[Identified], before: int, now: float
+    ) -> list[Identified]:
+        """Of a request that was stored up to `before`, the undated events that are no retry.
+
+        They are a retry for a minute, and only while their user has done nothing since. So adding
+        to a cart, removing and adding again is three events. Frees the identities that it returns.
+        """
+        earlier = self._stored_copies(request, before)
+        end_of_request = max((position for position, _ in earlier.values()), default=before)
+        active = self._active_users({user_id for user_id, _ in earlier}, end_of_request)
+        again, retired = [], []
+        for each in request:
+            user_id = each.event.user_id
+            if each.event.time is None and (copy := earlier.get((user_id, each.identity))):
+                position, stored_at = copy
+                if user_id in active or abs(now - stored_at) > RETRY_SECONDS:
+                    again.append(each)
+                    retired.append(position)
+        for some in _in_groups(retired):
+            retire = update(events).where(events.c.position.in_(some)).values(identity=None)
+            self.connection.execute(retire)
+        return again
+
+    def _stored_copies(
+        self, request: list[Identified], before: int
+    ) -> dict[tuple[str, int], tuple[int, float]]:
+        """By user id and identity: the position and the time."""
+        columns = select(events.c.user_id, events.c.identity, events.c.position, events.c.time)
+        found = {}
+        for some in _in_groups(request):
+            query = columns.where(
+                events.c.user_id.in_({each.event.user_id for each in some}),
+                events.c.identity.in_({each.identity for each in some}),
+                events.c.position <= before,
+            )
+            for user_id, identity, position, stored_at in self.connection.execute(query):
+                found[user_id, identity] = position, stored_at
+        return found
+
+    def _active_users(self, user_ids: set[str], after: int) -> set[str]:
+        """Those who have an event past a position."""
+        later = (
+            select(events.c.user_id)
+            .group_by(events.c.user_id)
+            .having(func.max(events.c.position) > after)
+        )
+        return {
+            user_id
+            for some in _in_groups(list(user_ids))
+            for user_id in self.connection.scalars(later.where(events.c.user_id.in_(some)))
+        }
+
+    def _erasure_times(self, user_ids: set[str]) -> dict[str, float]:
+        ids = {erasure_digest(user_id): user_id for user_id in user_ids}
+        digest = RECORD_TABLES[Erasure].c.digest
+        return {
+            ids[erasure.digest]: erasure.time
+            for some in _in_groups(list(ids))
+            for erasure in self.records(Erasure, digest.in_(some))
+        }
+
+    def _end_snapshot(self) -> None:
+        """A write stays one transaction."""
+
+
+def _stored_time(given: float | None, now: float) -> float:
+    """A time in the future would outlive an erasure."""
+    return now if given is None or given > now else max(given, 0.0)
+
+
+@lru_cache(32)
+def _insert_events_sql(insert: Callable[[Table], Any], dialect: Dialect, rows: int) -> str:
+    statement = insert(events).values([(0,) * len(events.columns)] * rows).on_conflict_do_nothing()
+    return str(statement.compile(dialect=dialect))
+
+
+def _in_groups(values: list[T]) -> Iterator[list[T]]:
+    for first in range(0, len(values), IDS_PER_STATEMENT):
+        yield values[first : first + IDS_PER_STATEMENT]
