@@ -9,7 +9,8 @@ from ucc_trainer.fitting.job import Job
 from ucc_trainer.fitting.settings import Settings
 from ucc_trainer.tuning.presets import PRESETS
 
-COMMUNITIES = np.kron(np.eye(4), np.ones((50, 15))) > 0
+# Enough users for three blocks of the softmax loss, which two ranks must share unevenly.
+COMMUNITIES = np.kron(np.eye(4), np.ones((100, 15))) > 0
 LIKES = COMMUNITIES & (np.random.default_rng(0).random(COMMUNITIES.shape) < 0.5)
 EDGES = sp.csr_array(LIKES.astype(np.float32))
 
@@ -22,7 +23,7 @@ VARIANTS = {
 }
 # The presets' low temperatures tell neighbours apart. Here all neighbours are alike, so they
 # would only scatter each community, and rounding would decide the result.
-SMALL = {"dim": 8, "steps": 15, "negatives": 32, "temperature": 0.5, "tau": 1.0}
+SMALL = {"dim": 8, "steps": 15, "negatives": 32, "block": 20, "temperature": 0.5, "tau": 1.0}
 
 FORMATS = {
     "fp32": (torch.float32, torch.float32),

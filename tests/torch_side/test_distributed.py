@@ -7,10 +7,10 @@ import pytest
 from tests.torch_side.planted import FORMATS, VARIANTS
 from tests.torchrun import run_two_ranks
 
-# Relative gaps. Over six seeds the largest were 3e-7 in fp32, and in 16 bits 0.0013 for the
-# gradient and 0.013 for the items: Adam turns a rounded sign into a whole step.
+# Relative gaps. Over six seeds the largest were 3e-7 in fp32, and in 16 bits 0.002 for the
+# gradient and 0.044 for the items: Adam turns a rounded sign into a whole step.
 LIMITS_FP32 = {"gradient": 1e-4, "items": 0.01}
-LIMITS_16_BITS = {"gradient": 0.02, "items": 0.1}
+LIMITS_16_BITS = {"gradient": 0.02, "items": 0.2}
 
 
 @pytest.fixture(scope="module")

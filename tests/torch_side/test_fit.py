@@ -47,10 +47,10 @@ def test_the_same_seed_gives_the_same_model(variant):
 
 def test_with_gamma_zero_the_student_is_the_teacher_over_the_strong_graph():
     teacher = fit(job(), CPU)
-    strong = EDGES + sp.csr_array(([np.float32(1)], ([199], [0])), shape=EDGES.shape)
+    strong = EDGES + sp.csr_array(([np.float32(1)], ([399], [0])), shape=EDGES.shape)
     student = fit(job(strong=strong, teacher=teacher.table, gamma=0.0), CPU)
     assert np.array_equal(student.table, teacher.table)
-    assert student.users[199] @ student.items[0] > teacher.users[199] @ teacher.items[0]
+    assert student.users[399] @ student.items[0] > teacher.users[399] @ teacher.items[0]
 
 
 def test_divergence_is_an_error():
