@@ -159,6 +159,19 @@ def test_a_worker_gets_its_thread_limits_before_numpy_loads():
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
+def test_the_client_needs_only_httpx_and_pydantic():
+    check = """if True:
+        import sys, httpx, pydantic
+        class Model(pydantic.BaseModel): value: int = pydantic.Field(0)
+        def loaded(): return {name.split(".")[0] for name in sys.modules}
+        before = loaded()
+        from ucc.client import Client
+        print(*sorted(loaded() - before - sys.stdlib_module_names))
+    """
+    added = subprocess.check_output([sys.executable, "-c", check], text=True)
+    assert added.split() == ["ucc", "ucc_model", "ucc_service"]
+
+
 def test_the_client(server):
     with Client(server.url, "test-admin-key") as client:
         assert client.add_events([{"user_id": "..", "item_id": "rustic-teapot"}]).accepted == 1

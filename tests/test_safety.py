@@ -16,6 +16,7 @@ from ucc_service.runtime.state import current_state
 from ucc_service.store.store import Store
 
 EVENT = {"user_id": "ana", "item_id": "rustic-teapot"}
+FULL_ITEM = {"item_id": "novelty", "user_ids": list(range(10_000))}
 WRITES = [
     ("POST", "/events", {"events": [EVENT]}),
     (
@@ -95,6 +96,14 @@ def test_open_reads_beyond_loopback_must_be_asked_for(home):
         ("POST", "/events", {"events": [EVENT | {"timestamp": float("nan")}]}, 422, "timestamp"),
         ("POST", "/items/cold-refresh", {"item": []}, 422, "Extra inputs"),
         ("POST", "/events", {"events": "x" * 2**24}, 413, "16 MiB"),
+        ("POST", "/events", {"events": [EVENT | {"quantity": -1}]}, 422, "quantity"),
+        ("POST", "/items/cold-refresh", {"items": [FULL_ITEM] * 6}, 422, "50000"),
+        ("POST", "/recommend", {"exclude": "x" * 2**20}, 413, "1 MiB"),
+        ("POST", "/recommend", dict.fromkeys(range(201)), 422, "200 fields"),
+        ("POST", "/login", "x" * 2**18, 413, "256 KiB"),
+        ("GET", "/recommend/ana?offest=3", None, 422, "offest"),
+        ("GET", "/items/rustic-teapot?categories=x", None, 422, "categories"),
+        ("PUT", "/events", None, 405, "Not Allowed"),
     ],
     ids=lambda value: str(value)[:24],
 )

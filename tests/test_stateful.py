@@ -155,7 +155,7 @@ class Shop(RuleBasedStateMachine):
                 item: self.http.get(f"/items/{quote(item, safe='')}").json() for item in ITEMS
             }
             shown = {item for item, reply in replies.items() if reply.get("recommendable")}
-            waiting = self.http.app.app.state.context.live.state.waiting
+            waiting = self.http.app.worker.live.state.waiting
             return shown == (expected - self.hidden) & set(ITEMS) and not waiting
 
         eventually(has_settled, seconds=20)

@@ -1,7 +1,7 @@
 """A small typed client for the service."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, Unpack
 from urllib.parse import quote
 
 import httpx
@@ -11,18 +11,12 @@ from ucc_service.api.schemas import (
     Erased,
     EventCounts,
     Item,
+    ListOptions,
     Recommendations,
     Refreshed,
     RefreshedItem,
     SimilarItems,
 )
-
-
-class ListOptions(TypedDict, total=False):
-    k: int
-    exclude: Sequence[str]
-    category: Sequence[str]
-    include_seen: bool
 
 
 class ServiceError(Exception):

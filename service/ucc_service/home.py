@@ -2,13 +2,17 @@
 
 import fcntl
 import secrets
+import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ucc_model.durable import move_durably
+from ucc_model.errors import UserError
+
+OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,27 @@ class Home:
     def store_file(self) -> Path:
         return self.root / "log.sqlite"
 
+    @property
+    def unscrubbed_mark(self) -> Path:
+        """It exists while the store's files may still hold copies of erased rows."""
+        return self.root / ".unscrubbed"
+
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds users' histories
+
+    def make_private(self) -> None:
+        """Shut other accounts out, also of a home that was made beforehand or copied.
+
+        A folder that holds other things too, such as `.`, keeps its own mode.
+        """
+        self.create()
+        private = [self.models, self.key_file, *self.root.glob(f"{self.store_file.name}*")]
+        if set(self.root.glob("[!.]*")) <= set(private):
+            _shut_others_out(self.root)
+        if self.root.stat().st_mode & OTHERS:
+            self.models.mkdir(mode=0o700, exist_ok=True)
+        for path in private:
+            _shut_others_out(path)
 
     def admin_key(self) -> str:
         from ucc_service.environment import Environment  # every command would load pydantic
@@ -36,12 +59,23 @@ class Home:
         if key := Environment().admin_key:
             return key
         with self.lock("key"):
-            if not self.key_file.exists():
+            if not (self.key_file.exists() and self.key_file.read_text().strip()):
                 fresh = self.key_file.with_suffix(".new")
                 fresh.touch(0o600)
                 fresh.write_text(secrets.token_hex(24))
                 move_durably(fresh, self.key_file)
         return self.key_file.read_text().strip()
+
+    @contextmanager
+    def at_rest(self, before: str) -> Iterator[None]:
+        """Keeps every worker and trainer of this host out. Raises if one is running."""
+        with ExitStack() as stack:
+            try:
+                for name in ("serving", "train", "release"):
+                    stack.enter_context(self.lock(name, wait=0))
+            except BlockingIOError:
+                raise UserError(f"Stop the service and the trainer before {before}.") from None
+            yield
 
     @contextmanager
     def lock(self, name: str, wait: float = float("inf"), shared: bool = False) -> Iterator[None]:
@@ -58,3 +92,9 @@ class Home:
                         raise
                     time.sleep(0.002)
             yield
+
+
+def _shut_others_out(path: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # only its owner may change its mode
+        if (mode := path.stat().st_mode) & OTHERS:
+            path.chmod(mode & ~OTHERS)

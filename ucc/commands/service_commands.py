@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from ucc.commands.options import DEFAULT_HOME, HomeDir, ItemsFile, Json, Keep, Port
-from ucc.commands.terminal import out, show_lines
+from ucc.commands.terminal import err, out, show_lines
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 
@@ -83,11 +83,11 @@ def schedule(
 @app.command()
 def models(as_json: Json = False, home: HomeDir = DEFAULT_HOME) -> None:
     """List the models, newest first, with the reason for any refusal."""
-    from ucc_service.releases.promotion import standings
+    from ucc_service.releases.promotion import model_statuses
     from ucc_service.store.store import Store
 
     with Store(Home(home)) as store:
-        found = standings(Home(home), store)
+        found = model_statuses(Home(home), store)
     if as_json:
         rows = [{"status": e.status, "reason": e.reason, **asdict(e.manifest)} for e in found]
         print(json.dumps(rows, indent=2))
@@ -110,9 +110,17 @@ def promote(
 ) -> None:
     """Make a model live even if it was refused, and end a rollback's hold."""
     from ucc_service.releases import promotion
-    from ucc_service.store.store import Store
+    from ucc_service.store.store import Store, StoreDamagedError, StoreLostError
 
-    with Store(Home(home)) as store:
+    try:
+        store = Store(Home(home))
+    except StoreDamagedError:
+        raise
+    except StoreLostError:
+        with Home(home).at_rest("going on with a store that has lost changes"):
+            store = Store(Home(home), accept_loss=True)
+        err.print("The store had lost changes. Send hides, titles, settings and erasures again.")
+    with store:
         out.print(f"Model {promotion.promote(Home(home), store, version)} is live.")
 
 
@@ -155,10 +163,8 @@ def restore(
 ) -> None:
     """Fill a home from a backup."""
     from ucc_service.store.backup import restore as load
-    from ucc_service.store.store import Store
 
-    with Store(Home(home)) as store:
-        load(Home(home), store, path, replace)
+    load(Home(home), path, replace)
     out.print(f"Restored into {home}.")
 
 

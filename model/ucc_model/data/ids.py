@@ -6,8 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ucc_model.arrays import Rows
-
-MAX_ID_LENGTH = 256
+from ucc_model.limits import MAX_ID_LENGTH as MAX_ID_LENGTH
 
 
 class Vocabulary:

@@ -1,135 +1,115 @@
-"""The outermost ASGI layer. It measures every request, and answers valid list requests itself.
+"""The outermost ASGI layer. It answers the API from the route table, and measures every request.
 
-FastAPI's routing and dependencies cost several times as much as making a list. Anything
-that is not plainly valid goes on to FastAPI, whose routes call the same functions.
+FastAPI's routing and dependencies cost several times as much as making a list, so FastAPI gets
+only what the table does not have: the dashboard and the API's description.
 """
 
 import logging
 import time
-from urllib.parse import parse_qs
 
 from fastapi import FastAPI
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel
 from starlette.types import Message, Receive, Scope, Send
 
-from ucc_service.api.context import Context, authorization
-from ucc_service.api.reads import basket_reply, filters_of, item_reply, user_reply
-from ucc_service.api.schemas import MAX_BODY_BYTES, Basket, Id, ListQuery
-from ucc_service.runtime.lists import NO_FILTERS, Filters
+from ucc_service.api.keys import Access
+from ucc_service.api.parsing import arguments_of, header, read_body
+from ucc_service.api.routes import RequestError, Response, Route, find
+from ucc_service.api.schemas import SMALL_BODY
+from ucc_service.api.worker import Worker
+from ucc_service.runtime.health import NotReadyError
+from ucc_service.store.store import StoreLostError, StoreUnavailableError
 
 logger = logging.getLogger(__name__)
 
-LIST_ROUTES = {
-    "recommend": ("GET /recommend/{user_id}", user_reply),
-    "similar": ("GET /similar/{item_id}", item_reply),
+UNKNOWN_ROUTE = "other"
+KEY_NEEDED = {
+    Access.READ: "Reads need the read key",
+    Access.ADMIN: "This needs the admin key, which `ucc key` shows",
 }
-JSON = b"content-type", b"application/json"
-TOO_LARGE = b'{"detail": "The body is over the limit of %d MiB."}' % (MAX_BODY_BYTES // 2**20)
-_valid_id = TypeAdapter[str](Id).validator.validate_python
 
 
 class Gateway:
-    def __init__(self, app: FastAPI) -> None:
-        self.app = app
+    def __init__(self, app: FastAPI, worker: Worker) -> None:
+        self.app, self.worker = app, worker
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        began = time.perf_counter()
-        worker: Context = self.app.state.context
-        route = None
-        if scope["method"] == "GET":
-            route = await _answer_list(worker, scope, send)
-        elif (scope["method"], scope["path"]) == ("POST", "/recommend"):
-            first = await receive()
-            route, receive = (
-                await _answer_basket(worker, scope, first, send),
-                _replaying(first, receive),
-            )
-        if route:
-            worker.metrics.count_request(route, 200, time.perf_counter() - began)
-            return
-
-        status = 500
-
-        async def watch(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
-            if status != 413:
-                await send(message)
-            elif message["type"] == "http.response.start":
-                await _send_json(send, 413, TOO_LARGE)  # Starlette's reply does not name the limit
-
+        began, route = time.perf_counter(), None
         try:
-            await self.app(scope, receive, watch)
-        finally:
-            # The template and not the path, which holds ids.
-            known = "route" in scope and status != 405
-            route = f"{scope['method']} {scope['route'].path_format}" if known else "other"
-            seconds = time.perf_counter() - began
-            worker.metrics.count_request(route, status, seconds)
-            if status >= 400 or (route.split()[0] != "GET" and route != "POST /recommend"):
-                logger.info(
-                    "request",
-                    extra={
-                        "data": {"route": route, "status": status, "seconds": round(seconds, 4)}
-                    },
-                )
+            route, id_ = find(
+                scope["method"], scope["path"].removeprefix(scope.get("root_path", ""))
+            )
+            if route:
+                response = await self._answer(route, id_, scope, receive)
+            else:
+                response = await self._page(scope, receive)
+        except Exception as error:
+            response = _response_for(error)
+        await _send(send, response)
+
+        name = route.name if route else _page_name(scope, response.status)
+        seconds = time.perf_counter() - began
+        self.worker.metrics.count_request(name, response.status, seconds)
+        is_read = scope["method"] == "GET" or (route and route.access is Access.READ)
+        if response.status >= 400 or not is_read:
+            data = {"route": name, "status": response.status, "seconds": round(seconds, 4)}
+            logger.info("request", extra={"data": data})
+
+    async def _answer(self, route: Route, id_: str, scope: Scope, receive: Receive) -> Response:
+        """The key comes first, so that a stranger's body is never read."""
+        keys = self.worker.keys
+        if keys.guards(route.access) and not keys.allow(
+            route.access, header(scope, b"authorization")
+        ):
+            detail = f"{KEY_NEEDED[route.access]}: send Authorization: Bearer KEY."
+            raise RequestError(401, detail, {"www-authenticate": "Bearer"})
+        reply = await route.handler(self.worker, **await arguments_of(route, id_, scope, receive))
+        return Response(reply.model_dump_json().encode()) if isinstance(reply, BaseModel) else reply
+
+    async def _page(self, scope: Scope, receive: Receive) -> Response:
+        """FastAPI's whole reply. Until it is sent, a failure can still become an error's reply."""
+        unread: list[Message] = [
+            {"type": "http.request", "body": await read_body(scope, receive, SMALL_BODY)}
+        ]
+        sent: list[Message] = []
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def keep(message: Message) -> None:
+            sent.append(message)
+
+        await self.app(scope, replay, keep)
+        start, *parts = sent
+        body = b"".join(part.get("body", b"") for part in parts)
+        return Response(body, start["status"], None, start["headers"])
 
 
-async def _answer_list(worker: Context, scope: Scope, send: Send) -> str | None:
-    """Returns the route if it answered."""
-    name, _, id_ = scope["path"][1:].partition("/")
-    if name not in LIST_ROUTES or not _may_read(worker, scope):
-        return None
-    route, reply = LIST_ROUTES[name]
-    try:
-        id_, filters = _valid_id(id_), _filters(scope["query_string"])
-    except ValidationError:
-        return None
-    if (body := await reply(worker, id_, filters)) is None:
-        return None
-    await _send_json(send, 200, body)
-    return route
+def _response_for(error: Exception) -> Response:
+    match error:
+        case RequestError():
+            return error.response
+        case NotReadyError() | StoreLostError():
+            return RequestError(503, str(error), {"retry-after": "1"}).response
+        case StoreUnavailableError():
+            logger.error("%s", error)
+            detail = "The store is locked, full or unreachable. It is safe to send this again."
+            return RequestError(503, detail, {"retry-after": "1"}).response
+    logger.error("A request crashed.", exc_info=error)
+    return RequestError(500, "Something went wrong. The service's log has the cause.").response
 
 
-async def _answer_basket(worker: Context, scope: Scope, first: Message, send: Send) -> str | None:
-    whole = not first.get("more_body") and len(first.get("body", b"")) <= MAX_BODY_BYTES
-    if not whole or JSON not in scope["headers"] or not _may_read(worker, scope):
-        return None
-    try:
-        basket = Basket.model_validate_json(first.get("body", b""))
-    except ValidationError:
-        return None
-    await _send_json(send, 200, await basket_reply(worker, basket))
-    return "POST /recommend"
+def _page_name(scope: Scope, status: int) -> str:
+    known = "route" in scope and status != 405
+    return f"{scope['method']} {scope['route'].path_format}" if known else UNKNOWN_ROUTE
 
 
-def _replaying(first: Message, receive: Receive) -> Receive:
-    unread = [first]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return replay
-
-
-def _may_read(worker: Context, scope: Scope) -> bool:
-    return not worker.keys.read or worker.keys.may_read(authorization(scope))
-
-
-async def _send_json(send: Send, status: int, body: bytes) -> None:
-    headers = [JSON, (b"content-length", b"%d" % len(body))]
+async def _send(send: Send, response: Response) -> None:
+    body, status, media_type, headers = response
+    if media_type:
+        described = (b"content-type", media_type.encode()), (b"content-length", b"%d" % len(body))
+        headers = (*described, *headers)
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
-
-
-def _filters(query_string: bytes) -> Filters:
-    if not query_string:
-        return NO_FILTERS
-    given = parse_qs(query_string.decode("latin-1"), keep_blank_values=True)
-    values = {
-        name: each if name in ("exclude", "category") else each[-1] for name, each in given.items()
-    }
-    return filters_of(ListQuery.model_validate(values))

@@ -2,6 +2,14 @@
 
 import hmac
 from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class Access(Enum):
+    OPEN = auto()
+    READ = auto()
+    """The read key or the admin key, if there is a read key."""
+    ADMIN = auto()
 
 
 @dataclass(frozen=True)
@@ -9,21 +17,17 @@ class Keys:
     admin: str = field(repr=False)
     read: str | None = field(default=None, repr=False)
 
-    def may_write(self, authorization: bytes) -> bool:
-        return _is_bearer_of(authorization, self.admin)
+    def guards(self, access: Access) -> bool:
+        return access is Access.ADMIN or (access is Access.READ and self.read is not None)
 
-    def may_read(self, authorization: bytes) -> bool:
-        return (
-            not self.read
-            or _is_bearer_of(authorization, self.read)
-            or self.may_write(authorization)
+    def allow(self, access: Access, authorization: bytes) -> bool:
+        """Whether this Authorization header opens a guarded route."""
+        scheme, _, token = authorization.partition(b" ")
+        keys = [self.admin, self.read] if access is Access.READ else [self.admin]
+        return scheme.lower() == b"bearer" and any(
+            hmac.compare_digest(token.strip(), key.encode()) for key in keys if key
         )
 
 
 def same(given: str, wanted: str) -> bool:
     return hmac.compare_digest(given.encode(), wanted.encode())
-
-
-def _is_bearer_of(authorization: bytes, key: str) -> bool:
-    scheme, _, token = authorization.partition(b" ")
-    return scheme.lower() == b"bearer" and hmac.compare_digest(token.strip(), key.encode())

@@ -48,14 +48,17 @@ class Metrics:
         for source in sources:
             self._lists(source).inc()
 
-    def snapshot(self, state: State) -> Snapshot:
-        return Snapshot(self._collect(state))
+    def snapshot(self, state: State | None, ready: bool = True) -> Snapshot:
+        return Snapshot(self._collect(state, ready))
 
-    def _collect(self, state: State) -> Iterator[Metric]:
+    def _collect(self, state: State | None, ready: bool) -> Iterator[Metric]:
         if os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
             yield from MultiProcessCollector(None).collect()
         else:
             yield from self._own.collect()
+        yield GaugeMetricFamily("ucc_ready", "1 if /readyz answers 200.", int(ready))
+        if state is None:
+            return
         age = time.time() - state.model.data.manifest.created
         waiting = sum(not is_warm(state, item_id) for item_id in state.waiting)
         yield GaugeMetricFamily(

@@ -1,29 +1,41 @@
 """The routes for a load balancer and for Prometheus."""
 
-from fastapi import APIRouter, Depends, Response
-from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from ucc_service.api.context import Worker, require_reader
+from ucc_service.api.keys import Access
+from ucc_service.api.routes import Response, route
 from ucc_service.api.schemas import Health
+from ucc_service.api.worker import Worker
+from ucc_service.runtime.health import NotReadyError
+from ucc_service.runtime.state import State
 
-router = APIRouter(tags=["probes"])
 
-
-@router.get("/healthz")
-@router.get("/readyz")
+@route("GET /healthz", Access.OPEN)
 async def health(worker: Worker) -> Health:
-    """A worker listens only once its model is loaded, so alive and ready are the same."""
-    return Health(status="ok", model=(await worker.live.current()).model.version)
+    """200 while the process runs, even with no model to serve."""
+    state = await _state_if_any(worker)
+    return Health(status="ok", model=state.model.version if state else "")
 
 
-@router.get(
-    "/metrics",
-    dependencies=[Depends(require_reader)],
-    response_class=PlainTextResponse,
-    responses={200: {"content": {"text/plain": {"example": "ucc_model_age_seconds 3600.0"}}}},
-)
+@route("GET /readyz", Access.OPEN)
+async def readiness(worker: Worker) -> Health:
+    """503 if stored data is damaged or gone, with the cause and the command that repairs it."""
+    state = await worker.live.current()
+    if problem := worker.live.problem():
+        raise NotReadyError(problem)
+    return Health(status="ok", model=state.model.version)
+
+
+@route("GET /metrics", Access.READ)
 async def metrics(worker: Worker) -> Response:
     """Prometheus metrics, summed over this host's workers."""
-    snapshot = worker.metrics.snapshot(await worker.live.current())
+    state = await _state_if_any(worker)
+    snapshot = worker.metrics.snapshot(state, ready=bool(state and not worker.live.problem()))
     return Response(generate_latest(snapshot), media_type=CONTENT_TYPE_LATEST)
+
+
+async def _state_if_any(worker: Worker) -> State | None:
+    try:
+        return await worker.live.current()
+    except NotReadyError:
+        return None

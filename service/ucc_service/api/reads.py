@@ -1,65 +1,58 @@
 """The routes that return lists."""
 
-from typing import Annotated
-
 import orjson
-from fastapi import APIRouter, Depends, HTTPException, Path, Query, Response
 
-from ucc_service.api.context import Context, Worker, require_reader
-from ucc_service.api.paths import ITEM_ID, USER_ID
+from ucc_service.api.keys import Access
+from ucc_service.api.routes import RequestError, Response, route
 from ucc_service.api.schemas import (
+    LIST_BODY,
     Basket,
-    Id,
     Item,
-    ListQuery,
-    Problem,
+    ListOptions,
     Recommendations,
     SimilarItems,
 )
+from ucc_service.api.worker import Worker
 from ucc_service.runtime import lists
 from ucc_service.runtime.lists import Entry, Filters
 from ucc_service.runtime.state import State
 
-router = APIRouter(
-    dependencies=[Depends(require_reader)], responses={401: {"model": Problem}}, tags=["reads"]
-)
 NOT_FOUND = "No item has this id."
 
 
-@router.get(f"/recommend/{USER_ID}", response_model=Recommendations)
-async def recommend(
-    user_id: Annotated[Id, Path(examples=["ana"])],
-    query: Annotated[ListQuery, Query()],
-    worker: Worker,
-) -> Response:
+@route("GET /recommend/{user_id}", Access.READ, reply=Recommendations)
+async def recommend(worker: Worker, user_id: str, query: ListOptions) -> Response:
     """A user's best unseen items. An unknown user gets the popular ones."""
-    return _json(await user_reply(worker, user_id, filters_of(query)))
+    state = await worker.live.current()
+    entries = lists.recommend(state, user_id, Filters(**query))
+    return _reply(worker, state, entries, user_id=user_id)
 
 
-@router.post("/recommend", response_model=Recommendations)
-async def recommend_for_basket(basket: Basket, worker: Worker) -> Response:
+@route("POST /recommend", Access.READ, reply=Recommendations, max_body=LIST_BODY)
+async def recommend_for_basket(worker: Worker, body: Basket) -> Response:
     """Items for a basket or an anonymous visit, with or without a user."""
-    return _json(await basket_reply(worker, basket))
+    state = await worker.live.current()
+    user_id, basket = body.pop("user_id", None), body.pop("item_ids", ())
+    options: ListOptions = body
+    entries = lists.recommend(state, user_id, Filters(**options), basket)
+    return _reply(worker, state, entries, user_id=user_id)
 
 
-@router.get(f"/similar/{ITEM_ID}", response_model=SimilarItems, responses={404: {"model": Problem}})
-async def similar(
-    item_id: Annotated[Id, Path(examples=["teapot"])],
-    query: Annotated[ListQuery, Query()],
-    worker: Worker,
-) -> Response:
+@route("GET /similar/{item_id}", Access.READ, reply=SimilarItems, errors=[404])
+async def similar(worker: Worker, item_id: str, query: ListOptions) -> Response:
     """The items most like this one."""
-    if (body := await item_reply(worker, item_id, filters_of(query))) is None:
-        raise HTTPException(404, NOT_FOUND)
-    return _json(body)
+    state = await worker.live.current()
+    if (entries := lists.similar(state, item_id, Filters(**query))) is None:
+        raise RequestError(404, NOT_FOUND)
+    return _reply(worker, state, entries, item_id=item_id)
 
 
-@router.get(f"/items/{ITEM_ID}", responses={404: {"model": Problem}})
-async def item(item_id: Annotated[Id, Path(examples=["teapot"])], worker: Worker) -> Item:
+@route("GET /items/{item_id}", Access.READ, errors=[404])
+async def item(worker: Worker, item_id: str) -> Item:
     """What the service knows of an item."""
     state = await worker.live.current()
     if item_id not in state.shelf.items.rows:
-        raise HTTPException(404, NOT_FOUND)
+        raise RequestError(404, NOT_FOUND)
     return describe(state, item_id)
 
 
@@ -74,33 +67,7 @@ def describe(state: State, item_id: str) -> Item:
     )
 
 
-def filters_of(query: ListQuery) -> Filters:
-    return Filters(query.k, query.exclude, query.category, query.include_seen)
-
-
-async def user_reply(worker: Context, user_id: str, filters: Filters) -> bytes:
-    state = await worker.live.current()
-    return _reply(worker, state, "user_id", user_id, lists.recommend(state, user_id, filters))
-
-
-async def basket_reply(worker: Context, basket: Basket) -> bytes:
-    state = await worker.live.current()
-    entries = lists.recommend(state, basket.user_id, filters_of(basket), basket.item_ids)
-    return _reply(worker, state, "user_id", basket.user_id, entries)
-
-
-async def item_reply(worker: Context, item_id: str, filters: Filters) -> bytes | None:
-    state = await worker.live.current()
-    entries = lists.similar(state, item_id, filters)
-    return None if entries is None else _reply(worker, state, "item_id", item_id, entries)
-
-
-def _reply(
-    worker: Context, state: State, name: str, id_: str | None, entries: list[Entry]
-) -> bytes:
+def _reply(worker: Worker, state: State, entries: list[Entry], **subject: str | None) -> Response:
+    """Straight to bytes: a reply model would cost more than making the list."""
     worker.metrics.count_list({entry["source"] for entry in entries})
-    return orjson.dumps({name: id_, "model": state.model.version, "items": entries})
-
-
-def _json(body: bytes) -> Response:
-    return Response(body, media_type="application/json")
+    return Response(orjson.dumps({**subject, "model": state.model.version, "items": entries}))

@@ -1,8 +1,8 @@
-"""Requests and replies, with the limits on them."""
+"""Requests and replies, with their limits. The client loads this, so it needs only pydantic."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired, Self
 
 from pydantic import (
     AfterValidator,
@@ -11,27 +11,39 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    model_validator,
+    with_config,
 )
+from typing_extensions import TypedDict
 
 from ucc_model.data.effects import UNTYPED, type_name
-from ucc_model.data.ids import MAX_ID_LENGTH
-from ucc_model.ranking.candidates import LIST_LENGTH
+from ucc_model.limits import LIST_LENGTH, MAX_ID_LENGTH
 
-MAX_BODY_BYTES = 16 * 2**20
+SMALL_BODY, LIST_BODY, BATCH_BODY = 2**18, 2**20, 2**24
+"""In bytes. They hold one item's longest fields, 20,000 UUIDs, and 50,000 full events."""
+MAX_FIELDS = 200
+"""In any one JSON object, and in a query."""
 MAX_K = 10_000
 MAX_IDS = 10_000
 """In `exclude`, in a basket, and in one item's `user_ids`."""
 MAX_EVENTS = 50_000
+"""In a request. A refresh's `user_ids` are events too."""
 MAX_REFRESHED_ITEMS = 10_000
 MAX_PATCHED_ITEMS = 100_000
 MAX_NAMES = 100
 """Categories, and `similar_to` items."""
 MAX_TITLE_LENGTH = 2_000
+EXAMPLE_IDS = {"user_id": "ana", "item_id": "teapot"}
 
 
 def _text(shortest: int, longest: int) -> StringConstraints:
     # PostgreSQL cannot store NUL.
     return StringConstraints(min_length=shortest, max_length=longest, pattern=r"^[^\x00]*$")
+
+
+def at_most(entries: int) -> Any:
+    """For a list. It stops at the first bad entry, so that errors cannot pile up."""
+    return Field(max_length=entries, fail_fast=True)
 
 
 def _whole_number_as_text(value: object) -> object:
@@ -43,8 +55,8 @@ def _as_utc(moment: datetime) -> datetime:
 
 
 Id = Annotated[str, _text(1, MAX_ID_LENGTH), BeforeValidator(_whole_number_as_text)]
-Ids = Annotated[list[Id], Field(max_length=MAX_IDS)]
-Names = Annotated[list[Id], Field(max_length=MAX_NAMES)]
+Ids = Annotated[list[Id], at_most(MAX_IDS)]
+Names = Annotated[list[Id], at_most(MAX_NAMES)]
 Title = Annotated[str, _text(0, MAX_TITLE_LENGTH)]
 
 
@@ -52,18 +64,25 @@ def _example(**example: Any) -> ConfigDict:
     return ConfigDict(extra="forbid", json_schema_extra={"examples": [example]})
 
 
-class ListQuery(BaseModel):
-    k: int = Field(LIST_LENGTH, ge=1, le=MAX_K, description="How many items.")
-    exclude: Ids = Field(default_factory=list, description="Item ids to leave out.")
-    category: Names = Field(default_factory=list, description="Only items in any of these.")
-    include_seen: bool = False
+@with_config(extra="forbid")
+class NoOptions(TypedDict):
+    pass
 
 
-class Basket(ListQuery):
-    model_config = _example(item_ids=["green-tea", "teapot"], k=5)
+@with_config(extra="forbid")
+class ListOptions(TypedDict, total=False):
+    """What every list takes: in the query, in the body, and as the client's keyword arguments."""
 
-    user_id: Id | None = None
-    item_ids: Ids = Field(default_factory=list, description="Oldest first. Nothing is stored.")
+    k: Annotated[int, Field(ge=1, le=MAX_K, description=f"How many items. Default: {LIST_LENGTH}.")]
+    exclude: Annotated[Ids, Field(description="Item ids to leave out.")]
+    category: Annotated[Names, Field(description="Only items in any of these.")]
+    include_seen: Annotated[bool, Field(description="Let seen items back in.")]
+
+
+@with_config(_example(item_ids=["green-tea", "teapot"], k=5))
+class Basket(ListOptions, total=False):
+    user_id: Id | None
+    item_ids: Annotated[Ids, Field(description="Oldest first. Nothing is stored.")]
 
 
 class ListedItem(BaseModel):
@@ -94,27 +113,38 @@ class SimilarItems(BaseModel):
     items: list[ListedItem]
 
 
-class Event(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+Moment = Annotated[
+    datetime,
+    AfterValidator(_as_utc),
+    Field(description="ISO 8601, or Unix seconds or milliseconds. Default, and at most: now."),
+]
+EventType = Annotated[
+    str,
+    _text(1, 64),
+    AfterValidator(lru_cache(4096)(type_name)),
+    Field(description=f"Such as view, cart, purchase or return. Default: {UNTYPED}."),
+]
 
+
+# Entries of large batches are plain dicts, which take a third of a model's time and memory.
+@with_config(extra="forbid")
+class Event(TypedDict):
     user_id: Id
     item_id: Id
-    timestamp: Annotated[datetime, AfterValidator(_as_utc)] | None = Field(
-        None, description="ISO 8601, or Unix seconds or milliseconds. Default, and at most: now."
-    )
-    type: Annotated[str, _text(1, 64), AfterValidator(lru_cache(4096)(type_name))] | None = Field(
-        None, description=f"Such as view, cart, purchase or dislike. Default: {UNTYPED}."
-    )
-    order_id: Id | None = Field(None, description="Shared by the events of one order.")
-    quantity: float | None = Field(None, ge=0, le=10**9, description="How many units.")
-    value: float | None = Field(None, allow_inf_nan=False, description="What it was worth.")
-    list_id: Id | None = Field(None, description="Of the list that led to it.")
+    timestamp: NotRequired[Moment | None]
+    type: NotRequired[EventType | None]
+    order_id: NotRequired[Annotated[Id | None, Field(description="Shared within one order.")]]
+    quantity: NotRequired[Annotated[float | None, Field(ge=0, le=10**9, description="Units.")]]
+    value: NotRequired[
+        Annotated[float | None, Field(allow_inf_nan=False, description="Its worth.")]
+    ]
+    list_id: NotRequired[Annotated[Id | None, Field(description="Of the list that led to it.")]]
 
 
 class Events(BaseModel):
     model_config = _example(events=[{"user_id": "ana", "item_id": "teapot", "type": "purchase"}])
 
-    events: list[Event] = Field(max_length=MAX_EVENTS)
+    events: list[Event] = at_most(MAX_EVENTS)
 
 
 class EventCounts(BaseModel):
@@ -140,7 +170,13 @@ class NewItem(BaseModel):
 class RefreshRequest(BaseModel):
     model_config = _example(items=[{"item_id": "matcha-whisk", "user_ids": ["ana", "bo", "cy"]}])
 
-    items: list[NewItem] | None = Field(None, max_length=MAX_REFRESHED_ITEMS)
+    items: Annotated[list[NewItem], at_most(MAX_REFRESHED_ITEMS)] | None = None
+
+    @model_validator(mode="after")
+    def _within_the_limit_on_events(self) -> Self:
+        if sum(len(each.user_ids or ()) for each in self.items or ()) > MAX_EVENTS:
+            raise ValueError(f"a request takes at most {MAX_EVENTS} user_ids in all")
+        return self
 
 
 class RefreshedItem(BaseModel):
@@ -169,24 +205,22 @@ class Refreshed(BaseModel):
     items: list[RefreshedItem]
 
 
-class ItemPatch(BaseModel):
-    model_config = _example(hidden=True)
+@with_config(_example(hidden=True))
+class ItemPatch(TypedDict, total=False):
+    hidden: bool | None
+    title: Title | None
+    categories: Names | None
 
-    hidden: bool | None = None
-    title: Title | None = None
-    categories: Names | None = None
 
-
+@with_config(_example(item_id="teapot", hidden=True))
 class NamedItemPatch(ItemPatch):
-    model_config = _example(item_id="teapot", hidden=True)
-
     item_id: Id
 
 
 class ItemPatches(BaseModel):
     model_config = _example(items=[{"item_id": "teapot", "hidden": True}])
 
-    items: list[NamedItemPatch] = Field(max_length=MAX_PATCHED_ITEMS)
+    items: list[NamedItemPatch] = at_most(MAX_PATCHED_ITEMS)
 
 
 class Patched(BaseModel):
@@ -223,3 +257,13 @@ class Health(BaseModel):
 
 class Problem(BaseModel):
     detail: str
+
+
+class InvalidValue(BaseModel):
+    loc: list[str | int]
+    msg: str
+    type: str
+
+
+class Invalid(BaseModel):
+    detail: list[InvalidValue]

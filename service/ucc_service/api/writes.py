@@ -2,94 +2,79 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, Path
 
 from ucc_model.data.effects import UNTYPED
 from ucc_model.data.events import NO_ORDER
-from ucc_service.api.context import Worker, require_admin
-from ucc_service.api.paths import ITEM_ID, USER_ID
+from ucc_service.api.keys import Access
 from ucc_service.api.reads import describe
+from ucc_service.api.routes import Response, route
 from ucc_service.api.schemas import (
+    BATCH_BODY,
     Erased,
+    Event,
     EventCounts,
     Events,
-    Id,
     Item,
     ItemPatch,
     ItemPatches,
     NewItem,
     Patched,
-    Problem,
     Refreshed,
     RefreshRequest,
 )
+from ucc_service.api.worker import Worker
 from ucc_service.runtime import placer
 from ucc_service.runtime.live import in_turns
 from ucc_service.runtime.refresh import News
-from ucc_service.store.records import ItemField, NewEvent, Record
+from ucc_service.store.records import ItemField, NewEvent
 from ucc_service.store.store import StoreUnavailableError
 
-router = APIRouter(
-    dependencies=[Depends(require_admin)],
-    responses={status: {"model": Problem} for status in (401, 413, 503)},
-    tags=["writes"],
-)
 
-
-@router.post("/items/cold-refresh")
-async def cold_refresh(worker: Worker, request: RefreshRequest | None = None) -> Refreshed:
+@route("POST /items/cold-refresh", Access.ADMIN, max_body=BATCH_BODY)
+async def cold_refresh(worker: Worker, body: RefreshRequest | None = None) -> Refreshed:
     """Make new or cold items recommendable at once. No body: every cold item with new events."""
-    requested = None if request is None or request.items is None else await news_of(request.items)
+    requested = None if body is None or body.items is None else await news_of(body.items)
     return Refreshed(items=await placer.refresh(worker.live, requested))
 
 
-@router.post("/events")
-async def add_events(batch: Events, worker: Worker) -> EventCounts:
+@route("POST /events", Access.ADMIN, max_body=BATCH_BODY)
+async def add_events(worker: Worker, body: Events) -> EventCounts:
     """Record what users did. Their next lists show it."""
-    events = [
-        NewEvent(
-            event.user_id,
-            event.item_id,
-            event.type or UNTYPED,
-            event.timestamp.timestamp() if event.timestamp else None,
-            event.order_id or NO_ORDER,
-            event.quantity or 0.0,
-            event.value,
-            event.list_id,
-        )
-        async for event in in_turns(batch.events)
-    ]
-    accepted = await worker.live.transact(lambda writer: writer.add_events(events))
-    return EventCounts(accepted=accepted, ignored=len(events) - accepted)
+    accepted = await worker.live.transact(
+        lambda writer: writer.add_events([_new_event(event) for event in body.events])
+    )
+    return EventCounts(accepted=accepted, ignored=len(body.events) - accepted)
 
 
-@router.patch("/items")
-async def patch_items(batch: ItemPatches, worker: Worker) -> Patched:
+@route("PATCH /items", Access.ADMIN, max_body=BATCH_BODY)
+async def patch_items(worker: Worker, body: ItemPatches) -> Patched:
     """Hide, show or describe many items at once."""
     await worker.live.write(
-        [change for each in batch.items for change in _changes(each.item_id, each)]
+        field for each in body.items for field in _fields(each["item_id"], each)
     )
-    return Patched(updated=len(batch.items))
+    return Patched(updated=len(body.items))
 
 
-@router.patch(f"/items/{ITEM_ID}")
-async def patch_item(
-    item_id: Annotated[Id, Path(examples=["teapot"])], patch: ItemPatch, worker: Worker
-) -> Item:
+@route("PATCH /items/{item_id}", Access.ADMIN)
+async def patch_item(worker: Worker, item_id: str, body: ItemPatch) -> Item:
     """Hide, show or describe an item. This outranks any file."""
-    await worker.live.write(_changes(item_id, patch))
+    await worker.live.write(_fields(item_id, body))
     return describe(await worker.live.current(), item_id)
 
 
-@router.delete(f"/users/{USER_ID}")
-async def erase_user(user_id: Annotated[Id, Path(examples=["ana"])], worker: Worker) -> Erased:
-    """Remove a user's events, end their personal list, and keep them out of later trainings."""
-    removed = await worker.live.transact(lambda writer: writer.erase(user_id), scrub=True)
+@route("DELETE /users/{user_id}", Access.ADMIN, reply=Erased, errors=[202])
+async def erase_user(worker: Worker, user_id: str) -> Response:
+    """Remove a user's events, end their personal list, and keep them out of later trainings.
+
+    202 means that all this is done, but another program is reading the store. The copies in the
+    store's files are overwritten as soon as it lets go.
+    """
+    live = worker.live
+    removed = await live.transact(lambda writer: writer.erase(user_id), scrub=True)
     with suppress(StoreUnavailableError):  # the background pass would do it as well
-        await placer.place_waiting(worker.live, seconds=0.05)
-    return Erased(user_id=user_id, events_removed=removed)
+        await placer.place_waiting(live, seconds=0.05)
+    reply = Erased(user_id=user_id, events_removed=removed).model_dump_json().encode()
+    return Response(reply, 202 if live.store.holds_erased_rows() else 200)
 
 
 async def news_of(items: Iterable[NewItem]) -> dict[str, News]:
@@ -105,6 +90,20 @@ async def news_of(items: Iterable[NewItem]) -> dict[str, News]:
     return news
 
 
-def _changes(item_id: str, patch: ItemPatch) -> list[Record]:
-    fields = patch.model_dump(exclude={"item_id"}, exclude_none=True)
-    return [ItemField(item_id, name, value) for name, value in fields.items()]
+def _new_event(event: Event) -> NewEvent:
+    moment = event.get("timestamp")
+    return NewEvent(
+        event["user_id"],
+        event["item_id"],
+        event.get("type") or UNTYPED,
+        moment.timestamp() if moment else None,
+        event.get("order_id") or NO_ORDER,
+        event.get("quantity") or 0.0,
+        event.get("value"),
+        event.get("list_id"),
+    )
+
+
+def _fields(item_id: str, patch: ItemPatch) -> list[ItemField]:
+    given = (each for each in patch.items() if each[0] != "item_id" and each[1] is not None)
+    return [ItemField(item_id, name, value) for name, value in given]

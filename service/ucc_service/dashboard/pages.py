@@ -4,21 +4,22 @@ import asyncio
 import hmac
 import time
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader
 from pydantic import ValidationError
 
-from ucc_service.api.context import Context, Worker, authorization
-from ucc_service.api.keys import same
-from ucc_service.api.schemas import NewItem
+from ucc_service.api.keys import Access, same
+from ucc_service.api.parsing import header
+from ucc_service.api.schemas import MAX_FIELDS, NewItem
+from ucc_service.api.worker import Worker
 from ucc_service.api.writes import news_of
 from ucc_service.dashboard import explain
-from ucc_service.releases.promotion import standings
+from ucc_service.releases.promotion import model_statuses
 from ucc_service.runtime import placer
 
 router = APIRouter(include_in_schema=False)
@@ -37,15 +38,25 @@ pages.filters["when"] = lambda at: (
 )
 
 
+async def _this_worker(request: Request) -> Worker:
+    worker: Worker = request.app.state.worker
+    return worker
+
+
+ThisWorker = Annotated[Worker, Depends(_this_worker)]
+
+
 @router.get("/")
-async def overview(request: Request, worker: Worker, user: str = "", item: str = "") -> Response:
+async def overview(
+    request: Request, worker: ThisWorker, user: str = "", item: str = ""
+) -> Response:
     if not _is_admin(request, worker):
         return _login()
     return await _dashboard(request, worker, user, item)
 
 
 @router.get("/report")
-async def report(request: Request, worker: Worker) -> Response:
+async def report(request: Request, worker: ThisWorker) -> Response:
     if not _is_admin(request, worker):
         return _login()
     folder = worker.live.home.models / (await worker.live.current()).model.version
@@ -53,7 +64,7 @@ async def report(request: Request, worker: Worker) -> Response:
 
 
 @router.post("/login")
-async def login(request: Request, worker: Worker) -> Response:
+async def login(request: Request, worker: ThisWorker) -> Response:
     if not same((await _form(request)).get("key", "").strip(), worker.keys.admin):
         return _login("That is not the admin key.")
     response, until = RedirectResponse("/", 303), str(int(time.time()) + SESSION_SECONDS)
@@ -62,7 +73,7 @@ async def login(request: Request, worker: Worker) -> Response:
 
 
 @router.post("/")
-async def add_item(request: Request, worker: Worker) -> Response:
+async def add_item(request: Request, worker: ThisWorker) -> Response:
     form = await _form(request)
     # The cookie alone is not enough: a page on another port of this host could send it.
     if not (
@@ -88,10 +99,10 @@ async def add_item(request: Request, worker: Worker) -> Response:
 
 
 async def _dashboard(
-    request: Request, worker: Context, user: str = "", item: str = "", message: str = ""
+    request: Request, worker: Worker, user: str = "", item: str = "", message: str = ""
 ) -> Response:
     live = worker.live
-    models = await asyncio.to_thread(standings, live.home, live.store)
+    models = await asyncio.to_thread(model_statuses, live.home, live.store)
     state = await live.current()
     traffic = worker.metrics.snapshot(state)
     return _page(
@@ -112,22 +123,25 @@ async def _dashboard(
     )
 
 
-def _is_admin(request: Request, worker: Context) -> bool:
+def _is_admin(request: Request, worker: Worker) -> bool:
     until, _, signature = request.cookies.get(COOKIE, "").partition(".")
     in_session = same(signature, _sign(worker, until)) and int(until) > time.time()
-    return in_session or worker.keys.may_write(authorization(request.scope))
+    return in_session or worker.keys.allow(Access.ADMIN, header(request.scope, b"authorization"))
 
 
-def _sign(worker: Context, text: str) -> str:
+def _sign(worker: Worker, text: str) -> str:
     return hmac.new(worker.keys.admin.encode(), text.encode(), "sha256").hexdigest()
 
 
-def _form_token(request: Request, worker: Context) -> str:
+def _form_token(request: Request, worker: Worker) -> str:
     return _sign(worker, f"form {request.cookies.get(COOKIE)}")
 
 
 async def _form(request: Request) -> dict[str, str]:
-    return dict(parse_qsl((await request.body()).decode("latin-1")))
+    try:
+        return dict(parse_qsl((await request.body()).decode("latin-1"), max_num_fields=MAX_FIELDS))
+    except ValueError:
+        return {}
 
 
 def _login(message: str = "") -> Response:

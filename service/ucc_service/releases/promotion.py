@@ -19,7 +19,7 @@ HELD = "A rollback holds until `ucc promote`."
 
 
 @dataclass(frozen=True)
-class Standing:
+class ModelStatus:
     manifest: Manifest
     status: str
     reason: str
@@ -72,12 +72,21 @@ def promote(home: Home, store: Store, version: str | None) -> str:
 def rollback(home: Home, store: Store) -> str:
     with home.lock("release"):
         old = require_release(home, store)
-        earlier = _with_live(home, old, live=False)
-        if not earlier:
-            raise UserError("There is no earlier model to roll back to.")
-        data = old.data if _is_whole(home, old.data) else earlier[-1]
-        _switch(home, store, old, Release(earlier[-1], data, earlier[:-1], held=True))
-        return earlier[-1]
+        if (new := previous_release(home, old)) is None:
+            raise UserError("There is no whole earlier model to roll back to.")
+        _switch(home, store, old, new)
+        return new.model
+
+
+def previous_release(home: Home, release: Release) -> Release | None:
+    """What a rollback would make live: the latest earlier model that is whole."""
+    earlier = _with_live(home, release, live=False)
+    while earlier and not _is_whole(home, earlier[-1]):
+        earlier.pop()
+    if not earlier:
+        return None
+    data = release.data if _is_whole(home, release.data) else earlier[-1]
+    return Release(earlier[-1], data, earlier[:-1], held=True)
 
 
 def prune(home: Home, store: Store, keep: int = KEPT_MODELS) -> list[str]:
@@ -96,7 +105,7 @@ def prune(home: Home, store: Store, keep: int = KEPT_MODELS) -> list[str]:
         return dropped
 
 
-def standings(home: Home, store: Store) -> list[Standing]:
+def model_statuses(home: Home, store: Store) -> list[ModelStatus]:
     """Newest first."""
     with store.reading() as reader:
         release = reader.release() or Release("", "")
@@ -104,13 +113,13 @@ def standings(home: Home, store: Store) -> list[Standing]:
     found = []
     for version, manifest in reversed(_manifests(home).items()):
         if version == release.model:
-            found.append(Standing(manifest, "live", HELD if release.held else ""))
+            found.append(ModelStatus(manifest, "live", HELD if release.held else ""))
         elif version in release.earlier[-1:]:
-            found.append(Standing(manifest, "previous", ""))
+            found.append(ModelStatus(manifest, "previous", ""))
         elif version in refusals:
-            found.append(Standing(manifest, "refused", refusals[version]))
+            found.append(ModelStatus(manifest, "refused", refusals[version]))
         else:
-            found.append(Standing(manifest, "kept", ""))
+            found.append(ModelStatus(manifest, "kept", ""))
     return found
 
 

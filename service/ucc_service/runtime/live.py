@@ -3,15 +3,17 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import TypeVar
 
+from ucc_model.bundle.model import Data, Model
 from ucc_model.errors import UserError
 from ucc_service.home import Home
+from ucc_service.runtime.health import REPAIR, BundleFiles, NotReadyError, has_every_import
 from ucc_service.runtime.state import State, live_bundles, load_state, read_bundles
 from ucc_service.store.reader import Reader
 from ucc_service.store.records import Change, EventBatch, Record
-from ucc_service.store.store import Store, StoreUnavailableError
+from ucc_service.store.store import Store, StoreLostError, StoreUnavailableError
 from ucc_service.store.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -39,24 +41,32 @@ async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
 class Live:
     def __init__(self, home: Home, store: Store) -> None:
         self.home, self.store = home, store
-        self._caught_up = store.announced()
-        self.state = _warmed(load_state(store, *live_bundles(home, store)))
+        self._caught_up = -1  # so that the first request sees whether a bundle is standing in
+        self.state, self.files = self._load(*live_bundles(home, store))
         self.writes_under_way = 0
         self._reading = asyncio.Lock()
         self._swap: asyncio.Task[None] | None = None
         self._swap_began = 0.0
         self._failed: tuple[str, str] | None = None
+        """The bundles that could not be loaded."""
+        self._bundle_problem: str | None = None
+        self._store_problem: str | None = None
+
+    def problem(self) -> str | None:
+        """Why acknowledged data is missing here, or would be after a restart."""
+        return self._store_problem or self._bundle_problem
 
     async def current(self) -> State:
         """With every write that was acknowledged on this host before the call."""
+        self._require_intact_files()
         if (announced := self.store.announced()) > self._caught_up:
             await self.catch_up(announced)
-        if self._swap:
+        if self._swap and not self._failed:
             patience = max(0, self._swap_began + SWAP_PATIENCE - time.monotonic())
             await asyncio.wait([self._swap], timeout=patience)
         return self.state
 
-    async def write(self, records: Sequence[Record]) -> None:
+    async def write(self, records: Iterable[Record]) -> None:
         await self.transact(lambda writer: writer.append(records))
 
     async def transact(self, work: Callable[[Writer], T], scrub: bool = False) -> T:
@@ -67,6 +77,7 @@ class Live:
             with self.store.writing(scrub, announce=False) as writer:
                 return work(writer), _changes_for(self.state, writer), writer.head
 
+        self._require_intact_files()
         self.writes_under_way += 1
         try:
             result, changes, position = await asyncio.to_thread(commit)
@@ -86,6 +97,11 @@ class Live:
                 reached = max(self.store.announced(), position or 0)
                 try:
                     await self._follow(self.state)
+                    self._store_problem = None
+                except StoreLostError as error:
+                    if not self._store_problem:
+                        logger.error("%s", error)
+                    self._store_problem = str(error)
                 except StoreUnavailableError as error:
                     logger.warning("Serving without the latest changes. %s", error)
                 self._caught_up = max(self._caught_up, reached)
@@ -98,26 +114,44 @@ class Live:
 
         await _apply(state, await asyncio.to_thread(read))
 
+    def _require_intact_files(self) -> None:
+        if change := self.files.overwritten():
+            raise NotReadyError(change)
+
+    def _load(self, model: Model, data: Data) -> tuple[State, BundleFiles]:
+        files = BundleFiles(self.home, [model.version, data.manifest.version])
+        return _warmed(load_state(self.store, model, data)), files
+
     def _swap_if_due(self) -> None:
         wanted = self.state.release.model, self.state.release.data
-        due = wanted != self._failed or time.monotonic() > self._swap_began + SWAP_RETRY
-        if wanted != self.state.bundles and due and not self._swap:
+        if wanted == self.state.bundles and not self.files.gone:
+            self._failed = self._bundle_problem = None
+        elif not self._swap and (
+            wanted != self._failed or time.monotonic() > self._swap_began + SWAP_RETRY
+        ):
             self._swap_began = time.monotonic()
+            self._failed = self._failed if wanted == self._failed else None
             self._swap = asyncio.create_task(self._swap_bundles())
 
     async def _swap_bundles(self) -> None:
         release = self.state.release
         try:
-            state = await asyncio.to_thread(
-                lambda: _warmed(load_state(self.store, *read_bundles(self.home, release)))
+            state, files = await asyncio.to_thread(
+                lambda: self._load(*read_bundles(self.home, release))
             )
             async with self._reading:
                 await self._follow(state)
-                self.state = state
+                self.state, self.files = state, files
+            self._failed = self._bundle_problem = None
             logger.info("Model %s is live.", release.model)
         except UserError as error:
             self._failed = release.model, release.data
             logger.error("Still serving %s. %s", self.state.model.version, error)
+            lacks_data = self.files.gone or not has_every_import(
+                self.home, self.state.data.manifest.version, release.data
+            )
+            if lacks_data and not isinstance(error, StoreUnavailableError):
+                self._bundle_problem = f"{error}. {REPAIR}"
         finally:
             self._swap = None
 

@@ -9,7 +9,6 @@ import io
 import re
 import shutil
 import tarfile
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,17 +17,18 @@ from typing import Any
 import orjson
 from sqlalchemy import Table, delete, select
 
-from ucc_model.bundle.files import checksum, read_bundle
+from ucc_model.bundle.files import DamagedBundleError, checksum, read_bundle
 from ucc_model.data.ids import erasure_digest
 from ucc_model.durable import move_durably
 from ucc_model.errors import UserError
 from ucc_service.home import Home
+from ucc_service.releases.promotion import previous_release
 from ucc_service.runtime.state import require_release
 from ucc_service.store import format_1, tables
 from ucc_service.store.format_1 import Rows
 from ucc_service.store.reader import Reader
 from ucc_service.store.records import Erasure, Release
-from ucc_service.store.store import Store
+from ucc_service.store.store import Store, StoreDamagedError, StoreLostError
 from ucc_service.store.tables import FORMAT, RECORD_TABLES
 from ucc_service.store.writer import Writer
 
@@ -46,8 +46,7 @@ def backup(home: Home, store: Store, target: Path) -> None:
         try:
             partial.touch(0o600)
             with tarfile.open(partial, "w") as archive:
-                for version in {release.model, release.data, *release.earlier[-1:]}:
-                    read_bundle(home.models / version)
+                for version in _versions_to_save(home, release):
                     archive.add(home.models / version, f"models/{version}")
                 if home.key_file.exists():
                     archive.add(home.key_file, home.key_file.name)
@@ -56,6 +55,18 @@ def backup(home: Home, store: Store, target: Path) -> None:
             move_durably(partial, target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _versions_to_save(home: Home, release: Release) -> set[str]:
+    """The live bundles, and the latest whole one to roll back to."""
+    live = {release.model, release.data}
+    for version in live:
+        try:
+            read_bundle(home.models / version)
+        except DamagedBundleError as error:
+            raise UserError(f"{error}. Run `ucc rollback` or `ucc train FILE` first.") from None
+    previous = previous_release(home, release)
+    return live | ({previous.model, previous.data} if previous else set())
 
 
 def _add_store(archive: tarfile.TarFile, reader: Reader) -> None:
@@ -83,22 +94,23 @@ def _all_rows(reader: Reader) -> Iterator[tuple[Table, Sequence[Any]]]:
         yield tables.events, rows
 
 
-def restore(home: Home, store: Store, source: Path, replace: bool) -> None:
+def restore(home: Home, source: Path, replace: bool) -> None:
     """Erasures that this home knows of are applied to what comes back."""
     with ExitStack() as stack:
-        try:
-            for name in ("serving", "train", "release"):
-                stack.enter_context(home.lock(name, wait=0))
-        except BlockingIOError:
-            raise UserError("Stop the service and the trainer before a restore.") from None
-        if store.release() and not replace:
+        stack.enter_context(home.at_rest("a restore"))
+        if not replace and _is_in_use(home):
             raise UserError(
                 f"{home.root} already has a model. Use an empty home, or pass --replace."
             )
-        unpacked = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=home.root))))
+        shutil.rmtree(unpacked_into := home.root / ".restoring", ignore_errors=True)
+        stack.callback(shutil.rmtree, unpacked_into, ignore_errors=True)
+        unpacked = Home(unpacked_into)
+        unpacked.create()
         with _whole_backup(source):
             contents = _unpack(source, unpacked)
 
+        erased_here = _known_erasures(home)
+        store = stack.enter_context(Store.salvaged(home))
         home.models.mkdir(exist_ok=True)
         restored = {folder.name for folder in unpacked.models.iterdir()}
         for version in restored:
@@ -106,23 +118,43 @@ def restore(home: Home, store: Store, source: Path, replace: bool) -> None:
             move_durably(unpacked.models / version, home.models / version)
         with store.writing(scrub=True) as writer:
             _replace_rows(writer, _saved_rows(unpacked, contents), contents["head"])
+            _erase_again(writer, erased_here)
         for folder in home.models.iterdir():
             if folder.name not in restored:
-                shutil.rmtree(folder)  # its position belongs to the store that is gone
+                shutil.rmtree(folder)  # it read changes that are gone
         if unpacked.key_file.exists():
             unpacked.key_file.chmod(0o600)
             move_durably(unpacked.key_file, home.key_file)
 
 
+def _is_in_use(home: Home) -> bool:
+    try:
+        with Store(home) as store:
+            return store.release() is not None
+    except StoreLostError:
+        return True
+
+
+def _known_erasures(home: Home) -> list[Erasure]:
+    try:
+        with Store(home, accept_loss=True) as store, store.reading() as reader:
+            return reader.records(Erasure)
+    except StoreDamagedError:
+        return []
+
+
 def _replace_rows(writer: Writer, saved: Iterable[tuple[str, Rows]], head: int) -> None:
     """Positions are kept, because bundles refer to them."""
-    erased_here = writer.records(Erasure)
     for table in SAVED_TABLES:
         writer.connection.execute(delete(table))
     for name, rows in saved:
-        writer.connection.execute(tables.metadata.tables[name].insert(), rows)
-    writer.move_head(head)
+        table = tables.metadata.tables[name]
+        columns = table.columns.keys()
+        writer.insert_rows(table, [[row[column] for column in columns] for row in rows])
+    writer.move_head(max(head, writer.head))  # other hosts remember how far the store had come
 
+
+def _erase_again(writer: Writer, erased_here: list[Erasure]) -> None:
     in_backup = {each.digest: each.time for each in writer.records(Erasure)}
     later = {each.digest: each for each in erased_here if each.time > in_backup.get(each.digest, 0)}
     if later:

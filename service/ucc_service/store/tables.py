@@ -34,6 +34,8 @@ from ucc_service.store.records import (
 
 FORMAT = 2
 """Also the name of the latest migration."""
+MIGRATIONS = "ucc_migrations"
+"""Alembic's own table."""
 
 # SQLite keeps rows in the order of a primary key only if its type is spelled INTEGER.
 Position = BigInteger().with_variant(Integer(), "sqlite")
@@ -43,8 +45,12 @@ class Json(TypeDecorator[Any]):
     impl = Text
     cache_ok = True
 
-    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+    @staticmethod
+    def encode(value: Any) -> str:
         return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+        return self.encode(value)
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return orjson.loads(value)

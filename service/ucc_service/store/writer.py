@@ -15,7 +15,7 @@ from ucc_service.store.databases import Database
 from ucc_service.store.reader import Reader
 from ucc_service.store.records import Erasure, NewEvent, Placement, Record
 from ucc_service.store.repeats import RETRY_SECONDS, first_user_identity, identities
-from ucc_service.store.tables import RECORD_TABLES, events
+from ucc_service.store.tables import RECORD_TABLES, Json, events
 
 # Before SQLite 3.32 a statement takes 999 values.
 IDS_PER_STATEMENT = 400
@@ -36,18 +36,15 @@ class Writer(Reader):
 
     def append(self, records: Iterable[Record]) -> None:
         """Store records in this order. Each replaces the one with its key."""
-        by_table: defaultdict[Table, dict[tuple[Any, ...], dict[str, Any]]] = defaultdict(dict)
+        by_table: defaultdict[Table, list[tuple[int, Record]]] = defaultdict(list)
         for record in records:
-            table = RECORD_TABLES[type(record)]
             self.head += 1
-            row = {name: getattr(record, name) for name in table.columns.keys()}  # noqa: SIM118
-            row["position"] = self.head
-            if isinstance(record, Placement) and record.as_of is None:
-                row["as_of"] = self.head
-            # PostgreSQL refuses a key twice in one statement.
-            by_table[table][tuple(row[column.name] for column in table.primary_key)] = row
-        for table, rows in by_table.items():
-            self._replace(table, list(rows.values()))
+            by_table[RECORD_TABLES[type(record)]].append((self.head, record))
+        for table, numbered in by_table.items():
+            if not table.primary_key:
+                self.connection.execute(delete(table))
+            for some in _in_groups(numbered):
+                self.insert_rows(table, _latest_rows(table, some))
         self.move_head(self.head)
 
     def add_events(self, request: Sequence[NewEvent]) -> int:
@@ -87,34 +84,25 @@ class Writer(Reader):
         self.head = position
         self.connection.execute(update(tables.head), {"position": position})
 
-    def insert_event_rows(self, rows: Sequence[Sequence[Any]]) -> int:
-        """Takes rows with all columns of the events table. Returns how many were new.
+    def insert_rows(self, table: Table, rows: Sequence[Sequence[Any]]) -> int:
+        """Takes rows with all of a table's columns. Returns how many were stored.
 
         This goes straight to the driver with many rows to a statement. Row by row, SQLAlchemy's
         handling of values would cost more than the database's work.
         """
+        dialect, width = self.connection.dialect, len(table.columns)
+        values = list(chain.from_iterable(rows))
+        for place, column in enumerate(table.columns):
+            if isinstance(column.type, Json):
+                values[place::width] = map(Json.encode, values[place::width])
         stored = first = 0
         for count in ROWS_PER_STATEMENT:
             while first + count <= len(rows):
-                statement = _insert_events_sql(
-                    self._database.insert, self.connection.dialect, count
-                )
-                values = tuple(chain.from_iterable(rows[first : first + count]))
-                stored += self.connection.exec_driver_sql(statement, values).rowcount
+                statement = _insert_sql(self._database.insert, dialect, table, count)
+                some = tuple(values[first * width : (first + count) * width])
+                stored += self.connection.exec_driver_sql(statement, some).rowcount
                 first += count
         return stored
-
-    def _replace(self, table: Table, rows: list[dict[str, Any]]) -> None:
-        insert = self._database.insert(table)
-        if table.primary_key:
-            is_fresh = insert.excluded.as_of >= table.c.as_of if "as_of" in table.c else None
-            values = {each.name: each for each in insert.excluded if not each.primary_key}
-            insert = insert.on_conflict_do_update(
-                index_elements=table.primary_key, set_=values, where=is_fresh
-            )
-        else:
-            self.connection.execute(delete(table))
-        self.connection.execute(insert, rows)
 
     def _insert_events(self, new: Sequence[Identified], now: float) -> int:
         """Returns how many were stored, which leaves out those whose identity is there."""
@@ -122,7 +110,7 @@ class Writer(Reader):
             (position, *event[:3], _stored_time(event.time, now), *event[4:], identity)
             for position, (event, identity) in enumerate(new, self.head + 1)
         ]
-        stored = self.insert_event_rows(rows)
+        stored = self.insert_rows(events, rows)
         if stored:
             self.move_head(self.head + len(rows))
         return stored
@@ -198,9 +186,31 @@ def _stored_time(given: float | None, now: float) -> float:
     return now if given is None or given > now else max(given, 0.0)
 
 
-@lru_cache(32)
-def _insert_events_sql(insert: Callable[[Table], Any], dialect: Dialect, rows: int) -> str:
-    statement = insert(events).values([(0,) * len(events.columns)] * rows).on_conflict_do_nothing()
+def _latest_rows(table: Table, numbered: list[tuple[int, Record]]) -> list[list[Any]]:
+    """One row for each key, as PostgreSQL refuses a key twice in one statement."""
+    names, keys = table.columns.keys(), table.primary_key.columns.keys()
+    latest = {}
+    for position, record in numbered:
+        row = {name: getattr(record, name) for name in names} | {"position": position}
+        if isinstance(record, Placement) and record.as_of is None:
+            row["as_of"] = position
+        latest[tuple(row[name] for name in keys)] = list(row.values())
+    return list(latest.values())
+
+
+@lru_cache(128)
+def _insert_sql(insert: Callable[[Table], Any], dialect: Dialect, table: Table, rows: int) -> str:
+    """An event that is there stays. A record replaces the one with its key, unless it is stale."""
+    statement = insert(table).values([(0,) * len(table.columns)] * rows)
+    if table is events:
+        statement = statement.on_conflict_do_nothing()
+    elif table.primary_key:
+        new = statement.excluded
+        statement = statement.on_conflict_do_update(
+            index_elements=table.primary_key,
+            set_={column.name: column for column in new if not column.primary_key},
+            where=new.as_of >= table.c.as_of if "as_of" in table.c else None,
+        )
     return str(statement.compile(dialect=dialect))
 
 

@@ -2,5 +2,7 @@
 
 from alembic import context
 
-context.configure(context.config.attributes["connection"], version_table="ucc_migrations")
+from ucc_service.store.tables import MIGRATIONS
+
+context.configure(context.config.attributes["connection"], version_table=MIGRATIONS)
 context.run_migrations()

@@ -1,0 +1,4 @@
+"""Numbers that the client needs too. It must load without NumPy, so they stand apart."""
+
+MAX_ID_LENGTH = 256
+LIST_LENGTH = 20

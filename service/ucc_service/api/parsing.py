@@ -1,0 +1,104 @@
+"""From a request's path, query and body to a handler's arguments, at a bounded cost."""
+
+import asyncio
+import json
+import re
+from typing import Any
+from urllib.parse import parse_qs
+
+from pydantic import TypeAdapter, ValidationError
+from starlette.types import Receive, Scope
+
+from ucc_service.api.routes import RequestError, Route
+from ucc_service.api.schemas import MAX_FIELDS, Id
+
+INLINE_BYTES = 4096
+"""A longer query or body takes over half a millisecond, so it is parsed off the event loop."""
+REPORTED_ERRORS = 20
+
+_ID = TypeAdapter[str](Id)
+_JSON_TYPE = re.compile(rb"application/(.+\+)?json *(;|$)", re.IGNORECASE)
+
+
+def header(scope: Scope, name: bytes) -> bytes:
+    return next((value for key, value in scope["headers"] if key == name), b"")
+
+
+async def arguments_of(route: Route, id_: str, scope: Scope, receive: Receive) -> dict[str, Any]:
+    """Raises `RequestError` with 413 or 422."""
+    body = await read_body(scope, receive, route.max_body) if route.body else b""
+    if body and not _JSON_TYPE.match(header(scope, b"content-type")):
+        raise _invalid("body", "Send JSON, with the header Content-Type: application/json")
+    query = scope["query_string"]
+    if len(query) + len(body) > INLINE_BYTES:
+        return await asyncio.to_thread(_parse, route, id_, query, body)
+    return _parse(route, id_, query, body)
+
+
+async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
+    parts, size = [], 0
+    declared = int(header(scope, b"content-length") or 0)
+    while max(declared, size) <= limit:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise RequestError(400, "The body was cut off.")
+        parts.append(message.get("body", b""))
+        size += len(parts[-1])
+        if size <= limit and not message.get("more_body"):
+            return b"".join(parts)
+    named = f"{limit // 2**20} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
+    raise RequestError(413, f"The body is over this route's limit of {named}.")
+
+
+def _parse(route: Route, id_: str, query: bytes, body: bytes) -> dict[str, Any]:
+    arguments = {}
+    if route.id_name:
+        arguments[route.id_name] = _validate(_ID, id_, "path", route.id_name)
+    options = _validate(route.query, _options(route, query) if query else {}, "query")
+    if route.takes_query:
+        arguments["query"] = options
+    if route.body and (body or not route.body_is_optional):
+        arguments["body"] = _validate(route.body, _decode(body), "body")
+    return arguments
+
+
+def _options(route: Route, query: bytes) -> dict[str, Any]:
+    given = parse_qs(query.decode("latin-1"), keep_blank_values=True)
+    options = {name: each if name in route.repeatable else each[-1] for name, each in given.items()}
+    return _bounded(options, "query")
+
+
+def _decode(body: bytes) -> Any:
+    try:
+        # The hook also lets other threads run between objects, which a parser in C never would.
+        return json.loads(body, object_hook=_bounded)
+    except (ValueError, RecursionError) as error:
+        raise _invalid("body", f"This is not valid JSON: {error}") from None
+
+
+def _bounded(fields: dict[str, Any], part: str = "body") -> dict[str, Any]:
+    """Each unknown field would become an error of its own."""
+    if len(fields) > MAX_FIELDS:
+        raise _invalid(part, f"An object has more than {MAX_FIELDS} fields.")
+    return fields
+
+
+def _validate(adapter: TypeAdapter[Any], value: object, *place: str) -> Any:
+    try:
+        return adapter.validator.validate_python(value)
+    except ValidationError as error:
+        # The input is left out: it may be huge, or NaN, which JSON cannot hold.
+        found = error.errors(include_url=False, include_context=False, include_input=False)
+        problems = [
+            each | {"loc": [*place, *map(_shortened, each["loc"])]}
+            for each in found[:REPORTED_ERRORS]
+        ]
+        raise RequestError(422, problems) from None
+
+
+def _shortened(step: int | str) -> int | str:
+    return step[:100] if isinstance(step, str) else step
+
+
+def _invalid(part: str, message: str) -> RequestError:
+    return RequestError(422, [{"loc": [part], "msg": message, "type": "value_error"}])
