@@ -11,7 +11,7 @@ import xlsxwriter
 
 from tests.harness import DATA, ucc
 from ucc_model.errors import UserError
-from ucc_trainer.reading import tables
+from ucc_trainer.reading import documents, sources
 from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
 
 ROWS = [
@@ -77,6 +77,12 @@ FORMS = {
     "bom": text().encode("utf-8-sig"),
     "utf-16": text("\t").encode("utf-16"),
     "cp1252": text().encode("cp1252"),
+    "double colons": text("::"),
+    "spaces": text(" ", written=datetime.isoformat),
+    "quotes after spaces": text(", ").replace("1e3", '"1e3"'),
+    "date and time apart": text(
+        header=[*HEADER[:2], "date,time"], written=lambda at: f"{at:%F,%R}"
+    ),
     "gzip": gzip.compress(text().encode()),
     "parquet": parquet(),
     "xlsx": workbook([["Notes"]], [["Orders"], [], HEADER, *ROWS]),
@@ -89,6 +95,10 @@ FORMS = {
     "excel days": text(written=lambda at: str(at.timestamp() / 86400 + 25569)),
     "zone": text(written=lambda at: at.astimezone(timezone(-timedelta(hours=5.5))).isoformat()),
     **{
+        zone: text(written=lambda at, z=zone, h=hours: f"{at + timedelta(hours=h):%F %R} {z}")
+        for zone, hours in {"PST": -8, "AEST": 10, "EST": -5, "GMT+1": 1, "ACST": 9.5}.items()
+    },
+    **{
         form: text(";", written=lambda at, form=form: at.strftime(form))
         for form in [
             "%Y-%m-%dT%H:%M:%S.000Z",
@@ -96,6 +106,9 @@ FORMS = {
             "%m/%d/%Y %I:%M %p",
             "%d/%m/%y %H:%M",
             "%d.%m.%Y %H:%M",
+            "%Y%m%dT%H%M%SZ",
+            "%b %d, %Y at %I:%M %p",
+            "%a %b %d %Y %H:%M:%S GMT+0000 (Coordinated Universal Time)",
             "%d-%b-%y %H:%M",
             "%B %d, %Y %I:%M%p",
             "%a, %d %b %Y %H:%M:%S GMT",
@@ -126,14 +139,19 @@ def test_every_form_reads_as_the_clean_one(read, form):
         ("user_id,item_id,date\n1,2,2024-01-01\n1,3,soon\n", "Row 3: the time 'soon'"),
         ("user_id,item_id,date\n1,2,2024-02-30\n", "Row 2"),
         ("user_id,item_id,date\n1,2,Tue Jan 2 08:26:00 2024\n", "not a date"),
-        ('{"user_id": 1, "item_id": 2}{"user_id": 1}', "Row 1"),
+        ('{"user_id": 1, "item_id": 2}\n7', "Row 2 is not a JSON object"),
         ("user_id,item_id,rating\n1,2,good\n", "not a number"),
         ("user_id,item_id,rating\n1,2,inf\n", "not a number"),
         ("user_id,item_id\n1,4.00638E+12\n", "rounded by a spreadsheet"),
         (f"user_id,item_id\n1,{'x' * 257}\n", "limit of 256"),
         ("1\t10\t5\t881250949\n1\t11\t3\t881250950\n", "not a LightGCN list"),
         ('{"user_id": 1, "item_id": 2}\n{"user_id": 1', "Row 2"),
-        ('[\n  {"user_id": 1, "item_id": 2}\n]', "as JSON Lines needs"),
+        ('[\n  {"user_id": 1, "item_id": 2},', "cut short"),
+        *(
+            (f"user_id;item_id;date\n1;2;2024-01-01 {clock}\n", "Row 2: the time")
+            for clock in ["25:99", "25:00", "10:75", "10:00:99", "14:00 AM", "10:00 Mars"]
+        ),
+        ("user_id,item_id\n1,2\n".encode("utf-16-le"), "not text"),
         (gzip.compress(text().encode())[:-12], "Cannot read"),
         (parquet()[:-20], "not a whole Parquet"),
         (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "could each be meant"),
@@ -146,7 +164,7 @@ def test_a_bad_file_is_refused_with_its_cause(read, content, cause):
 
 
 def test_a_json_line_may_bring_a_new_key_and_half_an_emoji(read):
-    lines = ['{"user_id": 1, "item_id": 2, "page": {}}', *[""] * 2 * tables.CHUNK_ROWS]
+    lines = ['{"user_id": 1, "item_id": 2, "page": {}}', *["{}"] * 2 * documents.CHUNK_ROWS]
     last = '{"item_id": 3, "user_id": 1, "title": "Tea \\ud83c"}'
     assert read("\n".join([*lines, last])).catalogue.titles == {"3": "Tea \\ud83c"}
     with pytest.raises(UserError, match=f"Row {len(lines) + 1}: the time"):
@@ -166,7 +184,7 @@ def test_options_settle_what_is_ambiguous(read):
 
 
 def test_the_size_limit_holds_for_gzip_too(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 1000)
+    monkeypatch.setattr(sources, "MAX_BYTES", 1000)
     for content in (b"a" * 1001, gzip.compress(b"a" * 1001)):
         with pytest.raises(UserError, match="over the limit"):
             read(content)
@@ -179,7 +197,7 @@ def test_guests_and_returns_are_kept_and_repeats_counted(read):
     )
     assert export.summary.skipped_by_reason == {"no user": 1, "no item": 1, "returns": 2}
     assert (export.summary.interactions, export.summary.repeat_share) == (1, 0.5)
-    assert export.events.user_ids == ["17850", "", "12"]
+    assert export.events.user_ids == ["17850", "12", ""]
     assert export.catalogue.titles == {"a": '24" screen'}
 
 
@@ -205,6 +223,45 @@ def test_a_low_rating_is_seen_but_not_liked(read, ratings, liked):
 
 def test_lightgcn_lists_keep_their_order(read):
     assert entries(read("0 5 3\n1\n2 9 \n")) == [("0", "5", 0), ("0", "3", 0), ("2", "9", 0)]
+
+
+@pytest.mark.parametrize("title", ["玻璃花瓶", "お茶", "Crème 🍮"])
+def test_a_few_words_of_any_script_stay_as_they_are(read, title):
+    rows = "".join(f'{number},b,24" screen\n' for number in range(200))
+    assert read(f"user_id,item_id,title\n1,a,{title}\n{rows}").catalogue.titles["a"] == title
+
+
+def test_a_large_file_is_read_in_place_and_a_late_fault_is_found(read):
+    rows = "user_id,item_id,note\n" + f"1,a,{'x' * 100}\n" * 11_000
+    assert entries(read(rows + '2,"b,c",\n'))[-1] == ("2", "b,c", 0)
+    assert entries(read((rows + "2,é,\n").encode("cp1252")))[-1] == ("2", "é", 0)
+    with pytest.raises(UserError, match="Row 11002 has 4 fields"):
+        read(rows + "2,b,c,d\n")
+
+
+def far_cell():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet().write_row("A1", HEADER)
+        book.worksheets()[0].write("XFD1048576", "x")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (far_cell, "column XFD and row 1048576"),
+        (lambda: '{"a":' * 100_000, "nested deeper"),
+        (lambda: "[" * 100_000, "nested deeper"),
+        (lambda: '{"a":' * 50 + "1" + "}" * 50, "nested deeper"),
+        (lambda: "<a>" + "<b>" * 5000 + "</b>" * 5000 + "<b><c/></b></a>", "nested deeper"),
+        (lambda: b"user_id,item_id\n1," + b"x" * (sources.MAX_LINE + 1), "line over the limit"),
+        (lambda: gzip.compress(b"1,2\n" * 2**20) * 1000, "200 times its size"),
+    ],
+)
+def test_a_hostile_file_is_refused(read, make, cause):
+    with pytest.raises(UserError, match=cause):
+        read(make())
 
 
 def test_an_items_file(tmp_path):

@@ -1,40 +1,36 @@
 """Commands that make or score models. They import late, so that a base install can serve."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
 from ucc.commands.options import (
     DEFAULT_HOME,
-    Column,
-    DateOrder,
     File,
     HomeDir,
-    ItemsColumns,
     ItemsFile,
     Json,
     Keep,
     Port,
 )
-from ucc.commands.terminal import out, show_lines
+from ucc.commands.reading_options import with_reading_options
+from ucc.commands.terminal import out
+from ucc_model.data.effects import Effects
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 
 if TYPE_CHECKING:
-    from ucc_trainer.reading.files import ReadOptions
+    from ucc_trainer.reading.options import ReadOptions
 
 app = Typer()
 
 
 @app.command()
+@with_reading_options
 def train(
-    context: Context,
-    file: Annotated[
-        Path | None, Argument(exists=True, dir_okay=False, help="Default: the stored history.")
-    ] = None,
+    file: Annotated[Path | None, Argument(exists=True, help="Default: the stored history.")] = None,
     append: Annotated[bool, Option("--append", help="Merge FILE into the stored history.")] = False,
     items: ItemsFile = None,
     preset: Annotated[str, Option(help="auto, fast, best or paper.")] = "auto",
@@ -46,16 +42,8 @@ def train(
     seed: Annotated[int, Option(min=0)] = 0,
     keep: Keep = 5,
     home: HomeDir = DEFAULT_HOME,
-    user_column: Column = None,
-    item_column: Column = None,
-    time_column: Column = None,
-    type_column: Column = None,
-    rating_column: Column = None,
-    quantity_column: Column = None,
-    title_column: Column = None,
-    categories_column: Column = None,
-    date_order: DateOrder = None,
-    items_column: ItemsColumns = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Train a model and publish it. Live events always count."""
     from ucc.commands.training import Request, train_and_publish
@@ -65,63 +53,35 @@ def train(
 
     follow_rank_zero(device)
     plan = Plan(preset, parse_settings(settings or []), seed=seed)
-    train_and_publish(
-        Home(home), Request(file, items, append, _read_options(context), plan, search, device, keep)
-    )
+    train_and_publish(Home(home), Request(file, items, append, options, plan, search, device, keep))
 
 
 @app.command()
+@with_reading_options
 def inspect(
-    context: Context,
-    file: File,
+    file: Annotated[
+        Path | None, Argument(exists=True, help="Interactions, or a catalogue alone.")
+    ] = None,
     items: ItemsFile = None,
     as_json: Json = False,
     home: HomeDir = DEFAULT_HOME,
-    user_column: Column = None,
-    item_column: Column = None,
-    time_column: Column = None,
-    type_column: Column = None,
-    rating_column: Column = None,
-    quantity_column: Column = None,
-    title_column: Column = None,
-    categories_column: Column = None,
-    date_order: DateOrder = None,
-    items_column: ItemsColumns = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Show how a file is read, without training."""
-    from ucc_trainer.reading.files import read_interactions, read_items
+    from ucc.commands.inspection import inspect_files
 
-    options = _read_options(context)
-    export = read_interactions(file, options)
-    found, lines = asdict(export.summary), export.summary.lines()
-    if items:
-        catalogue = read_items(items, options)
-        counts = found["catalogue"] = {
-            "items": len(catalogue.listed or ()),
-            "titles": len(catalogue.titles),
-            "with categories": len(catalogue.categories),
-            "with interactions": len(
-                set(catalogue.listed or ()).intersection(export.history.item_ids)
-            ),
-        }
-        lines["Catalogue"] = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-    if as_json:
-        print(json.dumps(found, indent=2))
-    else:
-        show_lines(lines)
+    inspect_files(file, items, options, Effects(), as_json)
 
 
 @app.command()
+@with_reading_options
 def evaluate(
-    context: Context,
     file: File,
     as_json: Json = False,
     home: HomeDir = DEFAULT_HOME,
-    user_column: Column = None,
-    item_column: Column = None,
-    type_column: Column = None,
-    rating_column: Column = None,
-    quantity_column: Column = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Score the live model against held-out interactions."""
     from ucc.commands import evaluation
@@ -130,7 +90,6 @@ def evaluate(
     from ucc_trainer.reading.files import read_interactions
 
     state = current_state(Home(home))
-    options = _read_options(context, time="none", title="none", categories="none")
     result = evaluation.evaluate(state, read_interactions(file, options).history)
     if as_json:
         counts = {
@@ -188,17 +147,3 @@ def dataset(
         raise UserError(f"There is no data set {name!r}. Use {', '.join(DATASETS)}.")
     download(DATASETS[known[0]], folder / known[0], mirror)
     out.print(f"Saved in {folder / known[0]}. Credit: {DATASETS[known[0]].credit}")
-
-
-def _read_options(context: Context, **fixed: str) -> "ReadOptions":
-    from ucc_trainer.reading.columns import INTERACTION_ROLES, ITEM_ROLES
-    from ucc_trainer.reading.files import ReadOptions
-
-    given = context.params
-    columns = {role: name for role in INTERACTION_ROLES if (name := given.get(f"{role}_column"))}
-    item_columns = dict(each.partition("=")[::2] for each in given.get("items_column") or ())
-    if item_columns.keys() - ITEM_ROLES.keys() or not all(item_columns.values()):
-        raise UserError(
-            f"--items-column takes ROLE=NAME, where ROLE is one of {', '.join(ITEM_ROLES)}."
-        )
-    return ReadOptions(columns | fixed, item_columns, given.get("date_order"))

@@ -21,4 +21,4 @@ def progress_bars() -> Progress:
 
 def show_lines(lines: Mapping[str, str]) -> None:
     for name, text in lines.items():
-        out.print(f"{name:<13} {text}")
+        out.print(f"{name:<13} {text}".replace("\n", "\n" + " " * 14))

@@ -40,8 +40,22 @@ DEFAULT_EFFECTS = {
     "impression": Effect.IGNORE,
     "view_item_list": Effect.IGNORE,
     "product_list_viewed": Effect.IGNORE,
+    "view_promotion": Effect.IGNORE,
+    "promotion_viewed": Effect.IGNORE,
 }
-_UNDO_WORDS = re.compile("return(?!ing)|refund|cancel|fail|remov")
+_UNDO_WORDS = re.compile("return(?!ing)|refund|cancel|fail|remov|^un(like|fav|save|bookmark)")
+# For a type that is not named above. The first match decides, and no match is a like.
+_BY_WORDS = [
+    (_UNDO_WORDS, Effect.UNDO),
+    (re.compile("dislike|thumbs?down|downvote|notinterested"), Effect.DISLIKE),
+    (re.compile("impressions?$"), Effect.IGNORE),
+]
+_EVENT_WORD = re.compile(
+    "(product|item|order|page|detail)?"
+    "(view|click|purchase|buy|bought|pv|fav|favou?rite|(dis|un)?like|thumbs?(up|down)|(up|down)vote"
+    "|return|refund|impression|(add|added|remove|removed)?(to|from)?(cart|basket|wishlist))"
+    "(e?d|s)?(product|item)?"
+)
 _ORDER_STOPPED = re.compile("cancel|fail")
 
 # The step of shopping that a type speaks of. The first match decides, and no match is a purchase.
@@ -88,7 +102,13 @@ class Effects:
 
     def of(self, type_: str) -> Effect:
         key = type_key(type_)
-        return self._by_key.get(key, Effect.UNDO if _UNDO_WORDS.search(key) else Effect.LIKE)
+        by_words = (effect for words, effect in _BY_WORDS if words.search(key))
+        return self._by_key.get(key, next(by_words, Effect.LIKE))
+
+
+def is_event_word(written: str) -> bool:
+    """Whether a word is one that logs use for a type, such as `view` or `Thumbs Down`."""
+    return _EVENT_WORD.fullmatch(type_key(written)) is not None
 
 
 def step_of(type_: str) -> str:

@@ -1,91 +1,195 @@
-"""What single columns of text mean: ids, categories, quantities and ratings."""
+"""A column of text as its distinct values, so that each rule looks at a value only once."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numba import njit
+from numpy.typing import NDArray
 
-from ucc_model.data.ids import MAX_ID_LENGTH
+from ucc_model.arrays import Mask, Rows
 from ucc_model.errors import UserError
 
-BLANKS = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]
-RATING_SCALES = [(0, 1), (1, 3), (1, 5), (1, 10), (0, 100)]
+BLANK = -1
+# What programs write where they have no value. `NA` is not among them: it is a fine id.
+PLACEHOLDERS = [
+    *("", "(not set)", "(none)", "(null)", "undefined", "null", "NULL", "None", "nan", "NaN"),
+    *("N/A", "n/a", "#N/A", "<NA>", "\\N", "[object Object]"),
+]
+NO_NUMBER = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]
+YES, NO = ["1", "1.0", "true", "t", "yes", "y"], ["0", "0.0", "false", "f", "no", "n"]
 
 
-def refuse_any(cells: pl.DataFrame, bad: pl.Expr | pl.Series, role: str, problem: str) -> None:
-    """Stop at the first row where `bad` holds, and name it."""
-    found = cells.filter(bad)
-    if found.height:
-        raise UserError(f"Row {found['row'][0]}: the {role} {found[role][0][:60]!r} {problem}")
+class BadCellError(UserError):
+    def __init__(self, entry: int, message: str) -> None:
+        """`entry` is the cell's place in the table, which knows its row in the file."""
+        super().__init__(message)
+        self.entry = entry
 
 
-def blanks_as_null(column: pl.Series) -> pl.Series:
-    """In lower case. For numbers and times only: NA is a fine id."""
-    return column.str.to_lowercase().replace(BLANKS, None)
+@dataclass(frozen=True)
+class Column:
+    values: pl.Series
+    """Distinct, and never null."""
+    codes: Rows
+    """Each row's place in `values`, or BLANK."""
+
+    @classmethod
+    def of(cls, texts: pl.Series) -> "Column":
+        """Without spaces around the values, and with placeholders blank."""
+        return cls.exactly(texts).map(tidy)
+
+    @classmethod
+    def exactly(cls, texts: pl.Series) -> "Column":
+        # Four times as fast as a Polars Categorical. Of a million ids, two share a hash once in
+        # 36 million readings, and the random seed keeps anyone from arranging that.
+        hashes = texts.hash(secrets.randbits(64)).to_numpy()
+        codes, firsts = _number(hashes, texts.is_null().to_numpy())
+        return cls(texts.gather(firsts), codes)
+
+    @classmethod
+    def blank(cls, rows: int) -> "Column":
+        return cls(pl.Series(dtype=pl.String), np.broadcast_to(np.int32(BLANK), rows))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def filled(self) -> Mask:
+        return self.codes != BLANK if len(self.values) else np.zeros(len(self), bool)
+
+    @cached_property
+    def count(self) -> int:
+        """How many rows are filled."""
+        return int(np.count_nonzero(self.filled))
+
+    def map(self, change: Callable[[pl.Series], pl.Series]) -> "Column":
+        """With each value changed. Those that become equal are merged, and nulls are blank."""
+        changed = change(self.values)
+        if changed.equals(self.values):
+            return self
+        merged = Column.exactly(changed)
+        return Column(merged.values, self.spread(merged.codes, BLANK))
+
+    def spread(self, by_value: pl.Series | NDArray[Any], blank: float) -> NDArray[Any]:
+        """From an entry for each value to an entry for each row."""
+        known = np.asarray(by_value)
+        padded = np.append(known, np.array(blank, known.dtype))
+        return padded[self.codes] if len(known) else np.full(len(self), padded[-1])
+
+    def matches(self, pattern: str) -> Mask:
+        """The rows in which the pattern is found, whatever the case."""
+        found = self.values.str.contains(f"(?i){pattern}")
+        return self.spread(found, False) if found.any() else np.zeros(len(self), bool)
+
+    def texts(self, entries: Rows | slice = slice(None)) -> pl.Series:
+        return self.values.extend_constant(None, 1).gather(self.codes[entries])
+
+    def in_use(self) -> pl.Series:
+        """For each value, whether a row has it."""
+        used = np.zeros(len(self.values) + 1, bool)
+        used[self.codes] = True
+        return pl.Series(used[:-1])
+
+    def take(self, entries: Rows | Mask | slice) -> "Column":
+        return Column(self.values, self.codes[entries])
+
+    def blanked(self, rows: Mask) -> "Column":
+        return Column(self.values, np.where(rows, BLANK, self.codes)) if rows.any() else self
+
+    def otherwise(self, other: "Column") -> "Column":
+        """With the blank rows taken from `other`."""
+        if self.count == len(self) or not other.count:
+            return self
+        both = Column.exactly(pl.concat([self.values, other.values]))
+        own, others = np.split(both.codes, [len(self.values)])
+        codes = np.where(self.filled, self.spread(own, BLANK), other.spread(others, BLANK))
+        return Column(both.values, codes)
+
+    def first_in(self, groups: "Column") -> "Column":
+        """For each row, the first value that any row of its group has."""
+        entries = np.flatnonzero(self.filled & groups.filled)[::-1]
+        firsts = np.full(len(groups.values), BLANK, np.int32)
+        firsts[groups.codes[entries]] = self.codes[entries]
+        return Column(self.values, groups.spread(firsts, BLANK))
+
+    def filled_within(self, groups: "Column") -> "Column":
+        """With each blank row given its group's first value."""
+        if self.count in (0, len(self)) or not groups.count:
+            return self
+        return Column(self.values, np.where(self.filled, self.codes, self.first_in(groups).codes))
+
+    def varies_within(self, groups: "Column") -> Mask:
+        """The rows whose value is not their group's first."""
+        varies: Mask = (self.codes != self.first_in(groups).codes) & self.filled & groups.filled
+        return varies
+
+    def refuse(self, bad_values: pl.Series, role: str, problem: str) -> None:
+        """Stop at the first row that has one of those values."""
+        if bad_values.any() and (bad := self.spread(bad_values.fill_null(False), False)).any():
+            entry = int(bad.argmax())
+            value = self.values[int(self.codes[entry])]
+            raise BadCellError(entry, f"the {role} {value[:60]!r} {problem}")
+
+    def as_ids(self, blank: str) -> tuple[list[str], Rows]:
+        """The values in use, with `blank` for the blank rows, and each row's place among them."""
+        if not self.count:
+            return [blank], np.zeros(len(self), np.int32)
+        used = np.append(self.in_use(), self.count < len(self))
+        ids = self.values.extend_constant(blank, 1).filter(used).to_list()
+        if used[:-1].all() and not used[-1]:
+            return ids, self.codes
+        return ids, (np.cumsum(used, dtype=np.int32) - 1)[self.codes]
 
 
-def clean_ids(cells: pl.DataFrame, role: str) -> pl.DataFrame:
-    ids = pl.col(role)
-    too_long = ids.str.len_chars() > MAX_ID_LENGTH
-    refuse_any(cells, too_long, role, f"is over the limit of {MAX_ID_LENGTH} characters.")
-    refuse_any(cells, ids.str.contains("\0", literal=True), role, "holds a NUL character.")
-    rounded = ids.str.contains(r"^\d\.\d+E\+\d\d$")
-    refuse_any(cells, rounded, role, "was rounded by a spreadsheet. Export the column as text.")
-    # A number column with blanks comes out of pandas as 17850.0, and nobody asks for that id.
-    if cells[role].str.contains(r"^\d+\.0$").all():
-        return cells.with_columns(ids.str.strip_suffix(".0"))
-    return cells
+def tidy(texts: pl.Series) -> pl.Series:
+    stripped = texts.str.strip_chars()
+    return stripped.set(stripped.is_in(PLACEHOLDERS), None)
 
 
-def last_texts(cells: pl.DataFrame) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """Titles and categories by item, from the last row that has them."""
-
-    def by_item(role: str) -> dict[str, str]:
-        if role not in cells:
-            return {}
-        latest = (
-            cells.select("item", role).drop_nulls().unique("item", keep="last", maintain_order=True)
-        )
-        return dict(zip(latest["item"], latest[role], strict=True))
-
-    categories = {
-        item: list(dict.fromkeys(filter(None, map(str.strip, joined.split("|")))))
-        for item, joined in by_item("categories").items()
-    }
-    return by_item("title"), categories
+def blanks_as_null(texts: pl.Series) -> pl.Series:
+    """In lower case. For numbers and times only."""
+    return texts.str.to_lowercase().replace(NO_NUMBER, None)
 
 
-def is_return() -> pl.Expr:
-    """A quantity of nought or less, as accountants write it too: -3, (3), 3-."""
-    return pl.col("quantity").str.contains("^[-\u2212(].*\\d|\\d-$|^0+([.,]0*)?$").fill_null(False)
+def as_numbers(texts: pl.Series) -> pl.Series:
+    """With a decimal point or comma. Null where there is no finite number."""
+    numbers = texts.str.replace_many([",", "\u2212"], [".", "-"]).cast(pl.Float64, strict=False)
+    return numbers.set(~numbers.is_finite().fill_null(False), None)
 
 
-def quantities() -> pl.Expr:
-    """Without their sign, and 0 where there is no number."""
-    digits = pl.col("quantity").str.extract(r"(\d*[.,]?\d+)").str.replace(",", ".", literal=True)
-    return digits.cast(pl.Float32).fill_null(0)
+@njit(cache=True, nogil=True)
+def _number(hashes: NDArray[np.uint64], blank: Mask) -> tuple[Rows, Rows]:
+    """Numbers equal hashes alike, as they appear. Returns each row's number, and its first row."""
+    codes, firsts = np.full(len(hashes), BLANK, np.int32), np.empty(len(hashes), np.int32)
+    slots, count = np.zeros((1024, 2), np.uint64), 0  # a hash, and its number plus one
+    for row in range(len(hashes)):
+        if blank[row]:
+            continue
+        slot = _slot(slots, hashes[row])
+        if not slots[slot, 1]:
+            firsts[count] = row
+            count += 1
+            slots[slot, 0], slots[slot, 1] = hashes[row], count
+        codes[row] = slots[slot, 1] - 1
+        if 2 * count > len(slots):
+            old, slots = slots, np.zeros((2 * len(slots), 2), np.uint64)
+            for each in range(len(old)):
+                if old[each, 1]:
+                    slot = _slot(slots, old[each, 0])
+                    slots[slot, 0], slots[slot, 1] = old[each, 0], old[each, 1]
+    return codes, firsts[:count].copy()
 
 
-def is_void() -> pl.Expr:
-    """Whether the status says that the whole order came to nothing."""
-    status = pl.col("status").str.to_lowercase()
-    stopped = status.str.contains("cancel|refund|fail|void") & ~status.str.contains("part")
-    return stopped.fill_null(False)
-
-
-def low_ratings(cells: pl.DataFrame) -> tuple[pl.Series, float]:
-    """Which rows are rated below the middle of their scale, and that middle."""
-    number = blanks_as_null(cells["rating"]).str.replace_many([",", "\u2212"], [".", "-"])
-    ratings = number.cast(pl.Float64, strict=False)
-    unreadable = ~ratings.is_finite().fill_null(False) & number.is_not_null()
-    refuse_any(
-        cells, unreadable, "rating", "is not a number. To ignore ratings: --rating-column none."
-    )
-    given = ratings.drop_nulls().to_numpy()
-    # Not the extremes, because one stray 99 must not turn five stars into a dislike.
-    lowest, highest = np.quantile(given, [0.001, 0.999], method="nearest") if len(given) else (0, 0)
-    if lowest == highest:
-        middle = float(lowest)
-    elif lowest < 0:
-        middle = 0.0
-    else:
-        middle = sum(next((s for s in RATING_SCALES if highest <= s[1]), (0, float(highest)))) / 2
-    return (ratings < middle).fill_null(False), middle
+@njit(cache=True, inline="always")
+def _slot(slots: NDArray[np.uint64], hash_: np.uint64) -> int:
+    """Where the hash is, or else the free slot where it belongs."""
+    last = len(slots) - 1
+    slot = int(np.int64(hash_) & last)
+    while slots[slot, 1] and slots[slot, 0] != hash_:
+        slot = (slot + 1) & last
+    return slot

@@ -1,112 +1,149 @@
-"""Which column holds what, from the names that exports usually have."""
+"""Which column has a role, by its name and its values. What the file leaves open is asked."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 
+import numpy as np
+import polars as pl
+
+from ucc_model.data.ids import MAX_ID_LENGTH
 from ucc_model.errors import UserError
+from ucc_trainer.reading.cells import Column
+from ucc_trainer.reading.layout import Layout
+from ucc_trainer.reading.names import ITEM_ID, SKU, is_named
+from ucc_trainer.reading.table import Table
 
-# For each role, ranks of names in lower case without punctuation. The first rank that the
-# header has decides, and two columns of that rank are ambiguous.
-_KEY = "(id|no|nr|num|number|code|key|uuid)"
-_USER = "(user|customer|cust|client|visitor|member|buyer|shopper|reader|reviewer|subscriber)"
-_ITEM = "(item|product|prod|article|movie|book|track|song|video|content|post|game|business|stock)"
-ITEM_NAMES = [
-    f"{_ITEM}{_KEY}|(product|item|lineitem|variant)?sku{_KEY}?|asin|isbn|iid",
-    f"{_ITEM}|variantid|ean|upc|gtin",
-]
-TITLE_NAMES = [f"title|({_ITEM}|lineitem)(title|name)", f"{_ITEM}?description"]
-CATEGORY_NAMES = [f"{_ITEM}?categor(y|ies)(name|code)?|genres?", "categoryid|producttype", "tags"]
-
-INTERACTION_ROLES = {
-    "user": [
-        f"{_USER}{_KEY}|uid",
-        f"{_USER}|accountid|userpseudoid",
-        f"{_USER}?email(address)?|username",
-        "session(id)?",
-    ],
-    "item": ITEM_NAMES,
-    "time": [
-        "(event|unix)?timestamp(ms|utc)?|ts|epoch",
-        "(order|invoice|purchase|event|transaction|review|sale)(date|datetime)|createdat|datetime",
-        "date|day|created|(order|purchase|event|unixreview)time|(ordered|purchased|viewed|paid)at",
-        "time",
-    ],
-    "type": ["(event|interaction|action|behaviou?r)(type|name)?", "type"],
-    "rating": [f"({_ITEM}|{_USER}|star|review)?rating|stars"],
-    "quantity": ["(lineitem|item|order|product)?(quantity|qty)(ordered)?", "units"],
-    "order": [f"(order|invoice|transaction|basket|receipt){_KEY}", "order|invoice"],
-    "status": ["(order|financial|payment)status", "status"],
-    "title": TITLE_NAMES,
-    "categories": CATEGORY_NAMES,
-}
-ITEM_ROLES = {
-    "item": [*ITEM_NAMES, "id"],
-    "title": [TITLE_NAMES[0], "name", TITLE_NAMES[1]],
-    "categories": CATEGORY_NAMES,
-}
+# A few lines without an id are postage or tips. More than this are products.
+MOST_WITHOUT_ID = 0.1
 
 
-@dataclass(frozen=True)
-class Layout:
-    roles: Mapping[str, list[str]]
-    required: tuple[str, ...]
-    given: Mapping[str, str]
-    """Column names from the user, by role. `none` leaves a role out."""
-    option: str = "--{}-column"
+class Columns:
+    """Hands out a table's columns by role, and notes which were used."""
 
-    def fits(self, header: Sequence[str]) -> bool:
-        return all(self._matches(role, header) for role in self.required)
+    def __init__(self, table: Table, layout: Layout) -> None:
+        self.table, self.layout = table, layout
+        self.used: dict[str, list[str]] = {}
+        self._read: dict[str, Column] = {}
 
-    def could_use(self, name: str) -> bool:
-        return any(self._matches(role, [name]) for role in self.roles)
+    def __len__(self) -> int:
+        return self.table.cells.height
 
-    def locate(self, header: Sequence[str]) -> dict[str, int]:
-        """Each role's place in a header that fits."""
-        places = {}
-        for role in self.roles:
-            found, option = self._matches(role, header), self.option.format(role)
-            if len(found) > 1:
-                names = " and ".join(repr(header[place]) for place in found)
-                raise UserError(f"{names} could each be the {role} column. Name one with {option}.")
-            if found:
-                places[role] = found[0]
-            elif self.given.get(role, "none") != "none":
-                raise UserError(f"There is no column {self.given[role]!r}, which {option} names.")
-        return places
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._read:
+            self._read[name] = Column.of(self.table.cells[name])
+        return self._read[name]
 
-    def misfit(self, rows: Sequence[Sequence[str]]) -> UserError:
-        """The error for a file in which none of these rows is a header."""
-        closest = max(
-            rows,
-            key=lambda row: (sum(bool(self._matches(role, row)) for role in self.roles), len(row)),
-            default=[],
-        )
-        missing = [role for role in self.required if not self._matches(role, closest)]
+    def load(self, *roles: str) -> None:
+        """Read the roles' likeliest columns side by side, which is only quicker."""
+        names = {name for role in roles for rank in self.ranks(role)[:1] for name in rank}
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(self.__getitem__, names))
+
+    def is_given(self, role: str) -> bool:
+        return role in self.layout.given
+
+    def is_used(self, name: str) -> bool:
+        return any(name in names for names in self.used.values())
+
+    def ranks(self, role: str, suits: Callable[[str], bool] = lambda _: True) -> list[list[str]]:
+        """As `Layout.ranks`, less the columns that are empty or that `suits` turns down."""
+        ranks = self.layout.ranks(role, self.table.names)
+        if self.is_given(role):
+            return ranks
+        kept = ([name for name in rank if self._has_values(name) and suits(name)] for rank in ranks)
+        return [rank for rank in kept if rank]
+
+    def use(self, role: str, names: Sequence[str]) -> Column:
+        """Each row's first value in those columns."""
+        if not names:
+            return Column.blank(len(self))
+        self.used[role] = list(dict.fromkeys([*self.used.get(role, []), *names]))
+        return reduce(Column.otherwise, (self[name] for name in names))
+
+    def best(self, role: str, suits: Callable[[str], bool] = lambda _: True) -> Column:
+        """The role's column, which is blank if there is none."""
+        return self.use(role, self.settle(role, next(iter(self.ranks(role, suits)), [])))
+
+    def every(self, role: str) -> dict[str, Column]:
+        """For a role that several columns may have at once."""
+        return {name: self.use(role, [name]) for rank in self.ranks(role) for name in rank}
+
+    def settle(self, role: str, names: list[str]) -> list[str]:
+        """Of equally likely columns, those to read as one."""
+        if len(names) < 2 or self._agree(names):
+            return names
+        fullest = max(self[name].count for name in names)
+        names = [name for name in names if 2 * self[name].count > fullest]
+        outermost = min(name.count(".") for name in names)
+        if role != "item":
+            names = [name for name in names if name.count(".") == outermost]
+        if len(names) > 1 and not self._agree(names):
+            raise self.ambiguous(role, names)
+        return names
+
+    def item_names(self, ranks: list[list[str]]) -> list[str]:
+        """A product id goes before a SKU only where both tell the same items apart."""
+        names = self.settle("item", ranks[0])
+        if len(ranks) < 2 or not is_named(names[0], ITEM_ID) or not is_named(ranks[1][0], SKU):
+            return names
+        ids, skus = self[names[0]], self[ranks[1][0]]
+        if 2 * ids.count < skus.count and len(names) == 1:
+            return self.settle("item", ranks[1])
+        differ = ids.varies_within(skus).any() or skus.varies_within(ids).any()
+        if differ and 2 * skus.count > ids.count:
+            raise self.ambiguous("item", [names[0], ranks[1][0]])
+        return names
+
+    def ambiguous(self, role: str, names: Sequence[str]) -> UserError:
+        options = " or ".join(self.layout.column_option(role, name) for name in names)
         return UserError(
-            f"Found no {' or '.join(missing)} column among {str(list(closest))[:300]}. Give the "
-            f"file a header row such as {','.join(f'{role}_id' for role in self.required)}, or use "
-            f"{' and '.join(self.option.format(role) for role in missing)}."
+            f"{' and '.join(map(repr, names))} could each be the {role} column. Use {options}."
         )
 
-    def _matches(self, role: str, header: Sequence[str]) -> list[int]:
-        names = [_plain(name) for name in header]
-        if role in self.given:
-            exact = [place for place, name in enumerate(header) if name == self.given[role]]
-            return exact or [
-                at for at, name in enumerate(names) if name == _plain(self.given[role])
-            ]
-        taken = {_plain(name) for name in self.given.values()}
-        for pattern in self.roles[role]:
-            found = [
-                at
-                for at, name in enumerate(names)
-                if re.fullmatch(pattern, name) and name not in taken
-            ]
-            if found:
-                return found
-        return []
+    def require_item_ids(self, item: Column, others: Sequence[str]) -> None:
+        """Stop if many rows have no id, though one of the `others` shows that they are items."""
+        if self.is_given("item") or item.count == len(self):
+            return
+        name = self.used["item"][0]
+        for other in others:
+            lacking = int(np.count_nonzero(self[other].filled & ~item.filled))
+            if lacking > MOST_WITHOUT_ID * (item.count + lacking):
+                raise UserError(
+                    f"{lacking:,} of {len(self):,} rows have no {name!r}, but have {other!r}. Use "
+                    f"{self.layout.column_option('item', other)}, or leave those rows out with "
+                    f"{self.layout.column_option('item', name)}."
+                )
+
+    def _has_values(self, name: str) -> bool:
+        texts = self.table.cells[name]
+        if texts.null_count() == len(texts):
+            return False
+        return bool(Column.of(texts.head(100)).count or self[name].count)
+
+    def _agree(self, names: list[str]) -> bool:
+        """Whether no row has different values in them."""
+        merged = reduce(Column.otherwise, (self[name] for name in names)).texts()
+        return all((self[name].texts() == merged).all() for name in names)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+def clean_ids(ids: Column, role: str) -> Column:
+    values = ids.values
+    too_long = values.str.len_chars() > MAX_ID_LENGTH
+    ids.refuse(too_long, role, f"is over the limit of {MAX_ID_LENGTH} characters.")
+    ids.refuse(values.str.contains("\0", literal=True), role, "holds a NUL character.")
+    rounded = values.str.contains(r"^\d[.,]\d+E\+\d\d$")
+    ids.refuse(rounded, role, "was rounded by a spreadsheet. Export the column as text.")
+    # A number column with blanks comes out of pandas as 17850.0, and nobody asks for that id.
+    if values.str.contains(r"^-?\d+\.0$").all():
+        return ids.map(lambda texts: texts.str.strip_suffix(".0"))
+    return ids
+
+
+def last_by_item(item: Column, column: Column) -> dict[str, str]:
+    """Each item's value, from the last row that has one."""
+    entries = np.flatnonzero(item.filled & column.filled)
+    last = np.full(len(item.values), -1)
+    last[item.codes[entries]] = entries
+    ids = item.values.filter(pl.Series(last >= 0))
+    return dict(zip(ids.to_list(), column.texts(last[last >= 0]).to_list(), strict=True))

@@ -1,227 +1,147 @@
-"""From a file of any supported format to columns of text. The content tells the format."""
+"""From a path to one table of text. The content tells the format."""
 
-import csv
-import gzip
-import io
-import json
+import mmap
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from urllib.parse import unquote
 
-import charset_normalizer
 import fastexcel
 import polars as pl
+from bs4 import UnicodeDammit
 
 from ucc_model.errors import UserError
-from ucc_trainer.reading.columns import Layout
+from ucc_trainer.reading import delimited, documents, headers
+from ucc_trainer.reading.layout import ROW, Layout, OtherColumnsError
+from ucc_trainer.reading.lists import is_lists, read_lists
+from ucc_trainer.reading.nested import flatten, read_parquet
+from ucc_trainer.reading.sources import GZIP, MAX_BYTES, ZIP, read_parts, require_short_lines
+from ucc_trainer.reading.table import PART, Table
+from ucc_trainer.reading.workbooks import read_workbook
 
-MAX_BYTES = 2 * 2**30
-MAX_ROWS = 200_000_000
-HEADER_ROWS = 50
-SEPARATORS = ",;\t|"
-CHUNK_ROWS = 2_000
-PARQUET, XLSX, XLS, GZIP = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
-
-
-@dataclass(frozen=True)
-class Table:
-    cells: pl.DataFrame
-    """A text column per role, null where blank, and `row`, which counts from the file's top."""
-    format: str
-    columns: dict[str, str]
-    """The file's own name for each role."""
+PARQUET, XLS = b"PAR1", b"\xd0\xcf\x11\xe0"
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file, unpacked if it is gzip."""
+def read_table(path: Path, layout: Layout) -> Table:
+    """A table that has the required columns, with the header of the file as it was written."""
     try:
-        _require_within_limit(path.stat().st_size)
-        raw = path.read_bytes()
-        if raw.startswith(GZIP):
-            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(MAX_BYTES + 1)
-            _require_within_limit(len(raw))
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"Cannot read it: {error}") from None
-    if not raw.strip():
-        raise UserError("It is empty.")
-    return raw
-
-
-def is_text(raw: bytes) -> bool:
-    return not raw.startswith((PARQUET, XLSX, XLS))
-
-
-def to_utf8(raw: bytes) -> bytes:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=1.0).best()
-    if text is None:
-        raise UserError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(text).encode()
-
-
-def read_text_table(utf8: bytes, layout: Layout) -> Table:
-    if re.match(rb"[\s\[]*\{", utf8):
-        return _json_lines(utf8, layout)
-    return _csv(utf8, layout)
-
-
-def read_binary_table(raw: bytes, layout: Layout) -> Table:
-    try:
-        return _parquet(raw, layout) if raw.startswith(PARQUET) else _workbook(raw, layout)
-    except (pl.exceptions.PolarsError, fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        raise UserError(f"It is not a whole Parquet file or Excel workbook: {error}") from None
-
-
-def _require_within_limit(size: int) -> None:
-    if size > MAX_BYTES:
-        raise UserError(f"It is over the limit of {MAX_BYTES // 2**30} GiB, unpacked.")
-
-
-def _lines(utf8: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
-
-
-def _csv(utf8: bytes, layout: Layout) -> Table:
-    lines, tried = _lines(utf8), []
-    for number, line in enumerate(islice(lines, HEADER_ROWS), 1):
-        for separator in SEPARATORS:
-            header = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-            tried.append(header)
-            if layout.fits(header):
-                # Polars is faster, but refuses an ordinary bare quote, as in: 24" screen.
-                rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-                places = layout.locate(header)
-                cells = _collect(rows, len(header), places, number)
-                return _table(cells, number, f"CSV, separated by {separator!r}", header, places)
-    raise layout.misfit(tried)
-
-
-def _collect(
-    rows: Iterable[list[str]], width: int, places: dict[str, int], above: int
-) -> pl.DataFrame:
-    schema = dict.fromkeys(places, pl.String)
-    chunks, chunk, number = [], list[list[str]](), above
-
-    def flush() -> None:
-        columns = {role: [row[place] for row in chunk] for role, place in places.items()}
-        chunks.append(pl.DataFrame(columns, schema))
-        chunk.clear()
-
-    try:
-        for number, row in enumerate(rows, above + 1):
-            if len(row) != width:
-                if any(cell.strip() for cell in row[width:]):
-                    raise UserError(
-                        f"Row {number} has {len(row)} fields, and the header has {width}. "
-                        "A value that holds the separator needs quotes."
-                    )
-                row += [""] * (width - len(row))
-            chunk.append(row)
-            if len(chunk) == CHUNK_ROWS:
-                flush()
-    except csv.Error as error:
-        raise UserError(
-            f"Row {number + 1} has a quote that is not closed properly ({error})."
-        ) from None
-    flush()
-    return pl.concat(chunks, rechunk=True)
-
-
-def _json_lines(utf8: bytes, layout: Layout) -> Table:
-    """Any line may bring a new key, so each key that could have a role is kept until the end."""
-    records, chunks = _records(utf8), []
-    wanted: dict[str, bool] = {}
-    while chunk := list(islice(records, CHUNK_ROWS)):
-        keys = dict.fromkeys(chain.from_iterable(chunk))
-        wanted |= {key: layout.could_use(key) for key in keys if key not in wanted}
-        columns = {key: [_text(each.get(key)) for each in chunk] for key in keys if wanted[key]}
-        columns = {"": [""] * len(chunk)} | columns  # so that blank lines still count
-        chunks.append(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
-    header, frame = list(wanted), pl.concat(chunks, how="diagonal", rechunk=True)
-    places = _locate(header, layout)
-    cells = pl.DataFrame({role: frame.get_column(header[at]) for role, at in places.items()})
-    return _table(cells, 0, "JSON Lines", header, places)
-
-
-def _records(utf8: bytes) -> Iterator[dict[str, Any]]:
-    # Numbers stay text, as written.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-    for number, line in enumerate(map(str.strip, _lines(utf8)), 1):
-        try:
-            record, end = decoder.raw_decode(line) if line else ({}, 0)
-        except ValueError:
-            record = None
-        if not isinstance(record, dict) or end < len(line):
-            raise UserError(
-                f"Row {number} is not one JSON object on one line, as JSON Lines needs."
-            )
-        yield record
-
-
-def _text(value: Any) -> str:
-    text = "|".join(map(str, value)) if isinstance(value, list) else str(value or "")
-    # JSON can hold half of an emoji, as a cut-off title does, and UTF-8 cannot.
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
-
-
-def _parquet(raw: bytes, layout: Layout) -> Table:
-    file = pl.scan_parquet(raw)
-    schema = file.collect_schema()
-    header = schema.names()
-    places = _locate(header, layout)
-    if file.select(pl.len()).collect().item() > MAX_ROWS:
-        raise UserError(f"It is over the limit of {MAX_ROWS:,} rows.")
-
-    def text(place: int) -> pl.Expr:
-        column, kind = pl.nth(place), schema[header[place]]
-        if isinstance(kind, pl.List):
-            return column.cast(pl.List(pl.String)).list.join("|")
-        return (column.fill_nan(None) if kind.is_float() else column).cast(pl.String)
-
-    cells = file.select(**{role: text(place) for role, place in places.items()}).collect()
-    return _table(cells, 0, "Parquet", header, places)
-
-
-def _workbook(raw: bytes, layout: Layout) -> Table:
-    if raw.startswith(XLSX):
-        _require_within_limit(
-            sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).filelist)
+        table = _read_in_place(path, layout) or _join(
+            {name: _read_named(name, raw, layout) for name, raw in read_parts(path)}
         )
-    book, tables, tried = fastexcel.read_excel(raw), {}, []
-    for name in book.sheet_names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        for number, row in enumerate(sheet.head(HEADER_ROWS).iter_rows(), 1):
-            header = [cell or "" for cell in row]
-            tried.append(header)
-            if layout.fits(header):
-                places = layout.locate(header)
-                cells = sheet[number:].select(**{role: pl.nth(at) for role, at in places.items()})
-                tables[name] = _table(cells, number, f"Excel, sheet {name!r}", header, places)
-                break
-    if len(tables) > 1:
-        raise UserError(f"The sheets {list(tables)} could each be meant. Save one by itself.")
-    if not tables:
-        raise layout.misfit(tried)
-    return tables.popitem()[1]
+    except (OSError, EOFError, NotImplementedError, zlib.error, zipfile.BadZipFile) as error:
+        raise UserError(f"Cannot read it: {error}") from None
+    except RecursionError:
+        raise UserError(documents.TOO_DEEP) from None
+    except MemoryError:
+        raise UserError("There is not enough memory to read it.") from None
+    if not set(layout.made_for) <= set(table.header):
+        raise OtherColumnsError("It has other columns than the file that the options were for.")
+    if layout.query:
+        table = replace(table, cells=_query(table, layout))
+    if layout.missing(table.names):
+        raise headers.no_header([table.names if layout.query else table.header], layout)
+    for role, name in layout.given.items():
+        if name != "none" and not layout.ranks(role, table.names):
+            option = layout.column_option(role, name)
+            raise OtherColumnsError(f"There is no column {name!r}, which {option} names.")
+    return replace(table, cells=_without_filler(table))
 
 
-def _locate(header: list[str], layout: Layout) -> dict[str, int]:
-    if not layout.fits(header):
-        raise layout.misfit([header])
-    return layout.locate(header)
+def _read_in_place(path: Path, layout: Layout) -> Table | None:
+    """A large CSV file, without a copy of it in memory."""
+    size = path.stat().st_size
+    if not path.is_file() or not delimited.HEAD_BYTES < size <= MAX_BYTES:
+        return None
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        head = content[: delimited.HEAD_BYTES]
+        if head.startswith((PARQUET, ZIP, XLS, GZIP)):
+            return None
+        require_short_lines(content)
+    return delimited.read_regular(path.absolute(), head, layout)
 
 
-def _table(
-    cells: pl.DataFrame, above: int, form: str, header: list[str], places: dict[str, int]
-) -> Table:
-    columns = {role: header[place].strip() for role, place in places.items()}
-    cells = cells.select(pl.all().str.strip_chars().replace("", None))
-    blank = pl.all_horizontal(pl.col(*places).is_null())
-    # Files that were joined end to end have the header more than once.
-    repeated = pl.all_horizontal(pl.col(role).eq_missing(name) for role, name in columns.items())
-    return Table(cells.with_row_index("row", above + 1).filter(~blank & ~repeated), form, columns)
+def _read_named(name: str, raw: bytes, layout: Layout) -> Table:
+    try:
+        table = _read_part(raw, layout)
+    except UserError as error:
+        raise type(error)(f"{name}: {error}" if name else error) from None
+    # Spark and Hive take a column out of the files, and write it in their folders' names.
+    in_path = {key: unquote(value) for key, value in re.findall(r"([^/=]+)=([^/]*)/", name)}
+    added = [pl.lit(value).alias(key) for key, value in in_path.items() if key not in table.header]
+    header = list(dict.fromkeys([*table.header, *in_path]))
+    return Table(table.cells.with_columns(added), table.format, header)
+
+
+def _read_part(raw: bytes, layout: Layout) -> Table:
+    if raw.startswith((PARQUET, ZIP, XLS)):
+        try:
+            return (read_parquet if raw.startswith(PARQUET) else read_workbook)(raw, layout)
+        except (pl.exceptions.PolarsError, fastexcel.FastExcelError) as error:
+            raise UserError(f"It is not a whole Parquet file or Excel workbook: {error}") from None
+    require_short_lines(raw)
+    if table := delimited.read_regular(raw, raw[: delimited.HEAD_BYTES], layout):
+        return table
+    text = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text[:100]:
+        raise UserError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if documents.is_json(text):
+        return documents.read_json(text, layout)
+    if documents.is_xml(text):
+        return documents.read_xml(text, layout)
+    if not layout.is_catalogue and not layout.header and is_lists(text):
+        return read_lists(text, layout)
+    return delimited.read_any(text, layout)
+
+
+def _join(parts: dict[str, Table]) -> Table:
+    if not parts:
+        raise UserError("It is empty.")
+    (first_name, first), *others = parts.items()
+    if not others:
+        return first
+    for name, part in others:
+        # A key of JSON may well be absent for a day.
+        if set(part.names) != set(first.names) and "JSON" not in first.format and len(part.cells):
+            raise UserError(
+                f"{first_name} and {name} have different columns, so they are not parts of one "
+                "table. Give one file, or a folder that holds only the parts."
+            )
+    part_names = pl.Enum(list(parts))
+    named = [
+        part.cells.with_columns(pl.lit(name, part_names).alias(PART))
+        for name, part in parts.items()
+    ]
+    header = list(dict.fromkeys(name for part in parts.values() for name in part.header))
+    return Table(
+        pl.concat(named, how="diagonal"), f"{len(parts):,} files of {first.format}", header
+    )
+
+
+def _query(table: Table, layout: Layout) -> pl.DataFrame:
+    try:
+        found = pl.SQLContext(file=table.cells[table.names]).execute(layout.query or "")
+        return flatten(found.with_row_index(ROW, 1), layout).collect()
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(
+            f"{layout.option('query')} failed: {cause}. The table is called file, and its columns "
+            f"are all text: {str(table.names)[:300]}."
+        ) from None
+
+
+def _without_filler(table: Table) -> pl.DataFrame:
+    """Without blank rows, and without the header again, as files joined end to end have it."""
+    cells = table.cells
+    columns = {name: pl.selectors.by_name(name).as_expr() for name in table.names}
+    first = table.names[0]
+    if not cells[first].has_nulls() and not cells[first].str.ends_with(first).any():
+        return cells
+    blank = pl.all_horizontal(
+        each.str.strip_chars().fill_null("") == "" for each in columns.values()
+    )
+    again = pl.all_horizontal(
+        each.str.strip_chars(" \ufeff").eq_missing(name) for name, each in columns.items()
+    )
+    return cells.filter(~blank & ~again)

@@ -3,10 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import polars as pl
 
+from ucc_model.arrays import Floats, Mask
 from ucc_model.errors import UserError
-from ucc_trainer.reading.cells import blanks_as_null, refuse_any
+from ucc_trainer.reading.cells import Column, as_numbers, blanks_as_null
+from ucc_trainer.reading.columns import Columns
+from ucc_trainer.reading.layout import sql_name
 
 DATE_ORDERS = "dmy", "mdy", "ymd"
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -23,33 +27,105 @@ _CLEAR_DATES = [
 _UNCLEAR_DATE = r"^(?<a>\d\d?)(?<mark>[-/.])(?<b>\d\d?)[-/.]" + _YEAR
 _FROM_CLOCK = r"[^0-9][0-9]{1,2}:[0-9]{2}.*"
 _CLOCK = (
-    r"(?<h>\d\d?):(?<min>\d\d)(?::(?<s>\d\d(?:\.\d+)?))?\s*(?<half>[ap])?\.?m?\.?"
-    r"\s*(?:utc|gmt)?(?:(?<sign>[+-])(?<zh>\d\d):?(?<zm>\d\d)?)?"
+    r"^\D*(?<h>\d\d?):(?<min>[0-5]\d)(?::(?<s>(?:[0-5]\d|60)(?:[.,]\d+)?))?\s*"
+    r"(?:(?<half>[ap])\.?\s?m\b\.?)?\s*(?<zone>[a-z]+)?\s*"
+    r"(?:(?<sign>[+-])(?<zh>[01]?\d):?(?<zm>[0-5]\d)?)?\s*(?:[a-z]{3,4}|\(.*\)|\[.*\])?$"
 )
+# Hours east of UTC. CST and IST are absent, as each stands for three zones.
+ZONES = {
+    **dict.fromkeys(["z", "utc", "gmt", "wet"], 0),
+    **{"bst": 1, "west": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3},
+    **{"sast": 2, "msk": 3, "sgt": 8, "hkt": 8, "jst": 9, "kst": 9, "nzst": 12, "nzdt": 13},
+    **{"awst": 8, "acst": 9.5, "acdt": 10.5, "aest": 10, "aedt": 11, "brt": -3, "hst": -10},
+    **{"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
+    **{"akst": -9, "akdt": -8},
+}
+_ISO_FORMS = [
+    f"%Y-%m-%d{between}%H:%M:%S{fraction}{zone}"
+    for fraction in ("", "%.f")
+    for between in " T"
+    for zone in ("", "Z", " UTC", "%:z", " %z")
+]
+LATEST = 253_402_300_799  # the end of the year 9999
 
 
-def read_times(cells: pl.DataFrame, order: str | None) -> pl.Series:
-    """The `time` column in seconds, 0 where it is blank."""
-    if order not in (None, *DATE_ORDERS):
+def read_times(columns: Columns, needed: Mask, order: Column, date_order: str | None) -> Floats:
+    """Each row's Unix seconds, or else its order's, or else 0. Only `needed` rows are checked."""
+    if date_order not in (None, *DATE_ORDERS):
         raise UserError(f"--date-order must be one of {', '.join(DATE_ORDERS)}.")
-    text = blanks_as_null(cells["time"])
-    if text.null_count() == len(text):
-        return pl.zeros(len(text), eager=True)
-    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    if text.str.contains(r"^(19|20)\d\d[01]\d[0-3]\d(\d{6})?$").all():
-        times = _written(text.str.replace(r"^(\d{8})(\d\d)(\d\d)(\d\d)$", "$1 $2:$3:$4"), order)
-    elif numbers.filter(text.is_not_null()).is_between(*EXCEL_DAYS).all(ignore_nulls=False):
-        times = (numbers - EXCEL_EPOCH) * 86_400
+    ranks = columns.ranks("time")
+    if not ranks:
+        return np.zeros(len(columns))
+    names = columns.settle("time", ranks[0])
+    if len(names) == 1 and (times := _regular(columns.table.cells[names[0]])) is not None:
+        columns.used["time"] = names
+        return times
+    column = _with_clocks(columns, columns.use("time", names), ranks[1:])
+    column = column.filled_within(order).blanked(~needed)
+    column = column.map(lambda texts: texts.set(~column.in_use(), None))
+    text = blanks_as_null(column.values)
+    text = text.set(text.str.starts_with("0000-00-00"), None)
+    seconds = _any_form(text, date_order)
+    unread = seconds.is_null() & text.is_not_null()
+    if unclear := text.filter(unread).str.extract(r"\b([ci]st)$").drop_nulls().first():
+        zone, name = str(unclear).upper(), sql_name(names[0])
+        offset = {"CST": "-06:00", "IST": "+05:30"}[zone]
+        fix = f"SELECT * REPLACE (replace({name}, '{zone}', '{offset}') AS {name}) FROM file"
+        problem = f'has a zone that several places use. If {zone} is {offset}, use --query "{fix}"'
     else:
-        # Milli-, micro- and nanoseconds: no time in seconds has twelve digits.
-        thousands = ((numbers.clip(1).log10() - 8) // 3).clip(0)
-        times = numbers / 1000**thousands
-        if times.null_count() > text.null_count():
-            times = times.fill_null(_written(text, order))
-    times = times.fill_nan(None)
-    advice = "is not a date that can be read. Write it as 2024-01-31, or use --time-column none."
-    refuse_any(cells, times.is_null() & text.is_not_null(), "time", advice)
-    return times.fill_null(0).clip(0)
+        problem = (
+            "is not a date that can be read. Write it as 2024-01-31, or use --time-column none."
+        )
+    column.refuse(unread, "time", problem)
+    return column.spread(seconds.fill_null(0).clip(0).cast(pl.Float64), 0)
+
+
+def _with_clocks(columns: Columns, dates: Column, later_ranks: list[list[str]]) -> Column:
+    """The time of day may have a column of its own."""
+    if not dates.values.str.contains(":").any():
+        for name in (name for rank in later_ranks for name in rank):
+            if columns[name].values.str.contains(r"^\d\d?:\d\d").all():
+                return Column.of(
+                    dates.texts() + " " + columns.use("time", [name]).texts().fill_null("")
+                )
+    return dates
+
+
+def _regular(texts: pl.Series) -> Floats | None:
+    """The quick way, for a full column of epoch integers or of one ISO form. Otherwise None."""
+    if texts.has_nulls() or texts.is_empty():
+        return None
+    text, rows = pl.col("text"), texts.to_frame("text")
+    units = {10: 1, 13: 10**3, 16: 10**6}
+    if texts[0].isdigit() and len(texts[0]) in units:
+        ways = [text.cast(pl.Int64, strict=False) / units[len(texts[0])]]
+    else:
+        moments = (text.str.to_datetime(form, strict=False, cache=False) for form in _ISO_FORMS)
+        ways = [moment.dt.epoch("us") / 10**6 for moment in moments]
+    for way in ways:
+        if rows.head(1).select(way).item() is not None:
+            seconds: Floats = rows.lazy().select(way).collect().to_series().to_numpy()
+            # From 1973 to 2286, where no unit can be taken for another. A null fails this too.
+            if seconds.min() >= 1e8 and seconds.max() < 1e10:
+                return seconds
+    return None
+
+
+def _any_form(text: pl.Series, order: str | None) -> pl.Series:
+    """Seconds, and null for what cannot be read."""
+    if text.null_count() == len(text):
+        return text.cast(pl.Float64)
+    numbers = as_numbers(text)
+    if text.str.contains(r"^(19|20)\d\d[01]\d[0-3]\d(t?\d{6}z?)?$").all():
+        return _written(text.str.replace(r"^(\d{8})t?(\d\d)(\d\d)(\d\d)", "$1 $2:$3:$4"), order)
+    if numbers.filter(text.is_not_null()).is_between(*EXCEL_DAYS).all(ignore_nulls=False):
+        return (numbers - EXCEL_EPOCH) * 86_400
+    # Milli-, micro- and nanoseconds: no time in seconds has twelve digits.
+    thousands = ((numbers.clip(1).log10() - 8) // 3).clip(0)
+    times = numbers / 1000**thousands
+    if times.null_count() > text.null_count():
+        times = times.fill_null(_written(text, order))
+    return times.set((times > LATEST).fill_null(False), None)
 
 
 def _written(text: pl.Series, order: str | None) -> pl.Series:
@@ -77,13 +153,24 @@ def _midnights(text: pl.Series, order: str | None) -> pl.Series:
 
 
 def _clocks(text: pl.Series) -> pl.Series:
-    """Seconds after midnight in UTC, 0 where there is no clock."""
-    hour, half = _number("h"), pl.col("half")
+    """Seconds after midnight in UTC: 0 where there is no clock, and null where it is wrong."""
+    parts = text.str.extract_groups(_CLOCK).struct.unnest().with_columns(text=text)
+    parts = parts.with_columns(pl.col("s").str.replace(",", "."))
+    hour, half, zone = pl.col("h").cast(pl.Float64), pl.col("half"), pl.col("zone")
+    is_valid = (hour < 24) | ((hour == 24) & (_number("min") == 0))
+    is_valid &= (hour <= 12) | (half != "a").fill_null(True)
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    # Beside Chicago's summer time, CST is Chicago's too.
+    chicago = {"cst": -6} if (parts["zone"] == "cdt").any() else {}
+    zones = {name: float(hours) for name, hours in (ZONES | chicago).items()}
+    named = zone.fill_null("utc").replace_strict(zones, default=None, return_dtype=pl.Float64)
     sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
-    minutes = hour * 60 + _number("min") - sign * (_number("zh") * 60 + _number("zm"))
-    parts = text.str.extract_groups(_CLOCK).struct.unnest()
-    return parts.select(minutes * 60 + _number("s")).to_series()
+    written = sign * (_number("zh") + _number("zm") / 60)
+    east = pl.when(pl.col("sign").is_null()).then(named).otherwise(written)
+    seconds = ((hour - east) * 60 + _number("min")).round() * 60 + _number("s")
+    return parts.select(
+        pl.when(pl.col("text") == "").then(0).when(is_valid).then(seconds)
+    ).to_series()
 
 
 def _number(name: str) -> pl.Expr:
