@@ -8,7 +8,6 @@ import logging
 import time
 
 from fastapi import FastAPI
-from pydantic import BaseModel
 from starlette.types import Message, Receive, Scope, Send
 
 from ucc_service.api.keys import Access
@@ -66,7 +65,7 @@ class Gateway:
             detail = f"{KEY_NEEDED[route.access]}: send Authorization: Bearer KEY."
             raise RequestError(401, detail, {"www-authenticate": "Bearer"})
         reply = await route.handler(self.worker, **await arguments_of(route, id_, scope, receive))
-        return Response(reply.model_dump_json().encode()) if isinstance(reply, BaseModel) else reply
+        return reply if isinstance(reply, Response) else Response(reply.model_dump_json().encode())
 
     async def _page(self, scope: Scope, receive: Receive) -> Response:
         """FastAPI's whole reply. Until it is sent, a failure can still become an error's reply."""

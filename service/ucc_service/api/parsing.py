@@ -3,8 +3,10 @@
 import asyncio
 import json
 import re
+from codecs import BOM_UTF8
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 from pydantic import TypeAdapter, ValidationError
 from starlette.types import Receive, Scope
@@ -16,12 +18,15 @@ INLINE_BYTES = 4096
 """A longer query or body takes over half a millisecond, so it is parsed off the event loop."""
 REPORTED_ERRORS = 20
 
-_ID = TypeAdapter[str](Id)
+_valid_id = TypeAdapter[str](Id).validator.validate_python
 _JSON_TYPE = re.compile(rb"application/(.+\+)?json *(;|$)", re.IGNORECASE)
 
 
 def header(scope: Scope, name: bytes) -> bytes:
-    return next((value for key, value in scope["headers"] if key == name), b"")
+    for key, value in scope["headers"]:
+        if key == name:
+            return bytes(value)
+    return b""
 
 
 async def arguments_of(route: Route, id_: str, scope: Scope, receive: Receive) -> dict[str, Any]:
@@ -51,27 +56,35 @@ async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
 
 
 def _parse(route: Route, id_: str, query: bytes, body: bytes) -> dict[str, Any]:
-    arguments = {}
+    arguments: dict[str, Any] = {"query": {}} if route.takes_query else {}
     if route.id_name:
-        arguments[route.id_name] = _validate(_ID, id_, "path", route.id_name)
-    options = _validate(route.query, _options(route, query) if query else {}, "query")
-    if route.takes_query:
-        arguments["query"] = options
+        arguments[route.id_name] = _validate(_valid_id, id_, ("path", route.id_name))
+    if query or route.query_is_required:
+        options = _validate(
+            route.query.validator.validate_python, _options(route, query), ("query",)
+        )
+        if route.takes_query:
+            arguments["query"] = options
     if route.body and (body or not route.body_is_optional):
-        arguments["body"] = _validate(route.body, _decode(body), "body")
+        arguments["body"] = _validate(
+            route.body.validator.validate_python, _decode(body), ("body",)
+        )
     return arguments
 
 
 def _options(route: Route, query: bytes) -> dict[str, Any]:
-    given = parse_qs(query.decode("latin-1"), keep_blank_values=True)
-    options = {name: each if name in route.repeatable else each[-1] for name, each in given.items()}
+    options: dict[str, Any] = {}
+    for name, value in parse_qsl(query.decode("latin-1"), keep_blank_values=True):
+        if name in route.repeatable:
+            options.setdefault(name, []).append(value)
+        else:
+            options[name] = value
     return _bounded(options, "query")
 
 
 def _decode(body: bytes) -> Any:
     try:
-        # The hook also lets other threads run between objects, which a parser in C never would.
-        return json.loads(body, object_hook=_bounded)
+        return _DECODER.decode(body.removeprefix(BOM_UTF8).decode())
     except (ValueError, RecursionError) as error:
         raise _invalid("body", f"This is not valid JSON: {error}") from None
 
@@ -83,9 +96,13 @@ def _bounded(fields: dict[str, Any], part: str = "body") -> dict[str, Any]:
     return fields
 
 
-def _validate(adapter: TypeAdapter[Any], value: object, *place: str) -> Any:
+# The hook also lets other threads run between objects, which a parser in C never would.
+_DECODER = json.JSONDecoder(object_hook=_bounded)
+
+
+def _validate(check: Callable[[Any], Any], value: object, place: tuple[str, ...]) -> Any:
     try:
-        return adapter.validator.validate_python(value)
+        return check(value)
     except ValidationError as error:
         # The input is left out: it may be huge, or NaN, which JSON cannot hold.
         found = error.errors(include_url=False, include_context=False, include_input=False)

@@ -6,7 +6,8 @@ To add a route, decorate a handler in a module that `app.py` imports:
     async def similar(worker: Worker, item_id: str, query: ListOptions) -> Response: ...
 
 After the worker, a handler takes the path's id by its name, and `query` and `body` if it has
-them. Their annotations say what is valid. It returns a pydantic model or a `Response`.
+them. Their annotations say what is valid, and a query's is a TypedDict.
+It returns a pydantic model or a `Response`.
 """
 
 import inspect
@@ -56,6 +57,8 @@ class Route:
     """The parameter that ends the path. It takes the whole rest, so an id may hold a slash."""
     query: TypeAdapter[Any]
     takes_query: bool
+    query_is_required: bool
+    """If not, an empty query is passed on as `{}` without a check."""
     repeatable: frozenset[str]
     """The query's options that are lists."""
     body: TypeAdapter[Any] | None
@@ -91,7 +94,8 @@ def route(
         parameters = inspect.signature(handler).parameters
         id_name = next(iter(re.findall(r"{(\w+)}$", name)), None)
         query = TypeAdapter(hints.get("query", NoOptions))
-        options = query.json_schema()["properties"]
+        query_schema = query.json_schema()
+        options = query_schema["properties"]
         added = Route(
             name=name,
             access=access,
@@ -99,6 +103,7 @@ def route(
             id_name=id_name,
             query=query,
             takes_query="query" in hints,
+            query_is_required="required" in query_schema,
             repeatable=frozenset(each for each in options if options[each].get("type") == "array"),
             body=TypeAdapter(hints["body"]) if "body" in hints else None,
             body_is_optional="body" in hints and parameters["body"].default is None,
@@ -115,7 +120,7 @@ def route(
 def find(method: str, path: str) -> tuple[Route | None, str]:
     """The route and the id in the path. No route if the path is not the API's."""
     slash = path.find("/", 1) + 1
-    fixed = ROUTES.get(path, {}) if not path.endswith("{}") else {}
+    fixed = {} if path.endswith("{}") else ROUTES.get(path, {})
     with_id = ROUTES.get(path[:slash] + "{}", {}) if 0 < slash < len(path) else {}
     if found := fixed.get(method) or with_id.get(method):
         return found, path[slash:]

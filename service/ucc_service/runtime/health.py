@@ -9,8 +9,8 @@ from ucc_model.bundle.files import list_bundles
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 
-CHECK_SECONDS = 0.01
-"""A check takes about 0.1 ms, so this costs a busy worker 1% of its time."""
+CHECK_SECONDS = 0.02
+"""A check takes about 0.2 ms, so this costs a busy worker 1% of its time."""
 REPAIR = (
     "Run `ucc train FILE` with your export, or stop the service and run "
     "`ucc restore BACKUP --replace`."
