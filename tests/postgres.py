@@ -24,9 +24,9 @@ class Postgres:
         listen = f"-p {self._port} -h 127.0.0.1 -k {self._folder}"
         self._run("pg_ctl", action, "-D", "data", "-l", "log", "-w", "-o", listen, *options)
 
-    def new_database(self):
+    def new_database(self, *options):
         name = f"test{os.urandom(4).hex()}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self._port), "-U", "ucc", name)
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self._port), "-U", "ucc", *options, name)
         return f"postgresql://ucc@127.0.0.1:{self._port}/{name}"
 
     def _run(self, program, *arguments):

@@ -1,6 +1,7 @@
 """Looking after a service: gates, rollback, damage, pruning, backup, and a week of all of it."""
 
 import json
+import os
 import shutil
 import subprocess
 from dataclasses import replace
@@ -153,6 +154,8 @@ def test_what_an_earlier_release_stored_still_opens(stored, tmp_path):
 def test_a_week(sample, tmp_path):
     home, exports = tmp_path / "home", tmp_path / "exports"
     shutil.copytree(sample[0].parent, exports)
+    for file in exports.iterdir():
+        os.utime(file, (1e9, 1e9))  # or the schedule would wait to see that they are finished
     schedule = ["schedule", f"--export={exports}", *QUICK, f"--home={home}"]
 
     def live():
@@ -174,6 +177,7 @@ def test_a_week(sample, tmp_path):
             eventually(lambda: live() != monday)
             tuesday = live()
             (tmp_path / "cut.csv").write_text("\n".join(sample[0].read_text().splitlines()[:3000]))
+            os.utime(tmp_path / "cut.csv", (1.1e9, 1.1e9))
             (tmp_path / "cut.csv").replace(exports / "orders.csv")
             eventually(
                 lambda: "ucc_refused_promotions_total 1.0" in server.http.get("/metrics").text

@@ -14,6 +14,11 @@ from ucc_service.store.store import Store
 
 CATALOGUE_NAMES = "items", "catalogue", "catalog", "products"
 SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls"}
+QUIET_SECONDS = 10.0
+"""A file that changed this lately may still be being copied. Copies seldom pause for longer."""
+LONGEST_COPY_SECONDS = 3600.0
+LISTS_COLUMNS = ["user_id", "item_id", "rank", "score"]
+"""How the output of `ucc export` begins."""
 
 
 def run_schedule(
@@ -30,9 +35,7 @@ def run_schedule(
 def train_if_new(
     home: Home, export: Path | None, items: Path | None, train_options: list[str]
 ) -> None:
-    if export and export.is_dir():
-        export, found_items = newest_files(export)
-        items = items or found_items
+    export, items = _finished_files(export, items)
     if _has_new_data(home, source_digest(export, items)):
         # In a process of its own, so that its memory comes back and its failure is not ours.
         files = [*([str(export)] if export else []), *([f"--items={items}"] if items else [])]
@@ -40,15 +43,48 @@ def train_if_new(
         subprocess.run([*train, *train_options, *files], check=False)
 
 
+def _finished_files(export: Path | None, items: Path | None) -> tuple[Path | None, Path | None]:
+    """The export and the items file, once nothing writes to them any more."""
+    deadline, watched = time.monotonic() + LONGEST_COPY_SECONDS, None
+    while time.monotonic() < deadline:
+        files: tuple[Path | None, Path | None] = export, items
+        if export and export.is_dir():
+            newest, found_items = newest_files(export)
+            files = newest, items or found_items
+        # Watching also ends the wait for a file whose clock is ahead of ours.
+        is_old = all(time.time() - path.stat().st_mtime > QUIET_SECONDS for path in files if path)
+        if is_old or watched == (files, source_digest(*files)):
+            return files
+        watched = files, source_digest(*files)
+        time.sleep(QUIET_SECONDS)
+    raise UserError("The export keeps changing. Write it under another name, and then rename it.")
+
+
 def newest_files(folder: Path) -> tuple[Path, Path | None]:
     """The newest export in a folder, and the newest items file if there is one."""
-    files = [path for path in folder.glob("[!.~]*") if path.suffix.lower() in SUFFIXES]
+    files = [
+        path for path in folder.glob("[!.~]*") if path.suffix.lower() in SUFFIXES and path.is_file()
+    ]
     files.sort(key=lambda path: path.stat().st_mtime, reverse=True)
     catalogues = [path for path in files if path.name.lower().startswith(CATALOGUE_NAMES)]
-    exports = [path for path in files if path not in catalogues]
-    if not exports:
+    exports = (path for path in files if path not in catalogues and not _holds_lists(path))
+    if (export := next(exports, None)) is None:
         raise UserError(f"{folder} holds no export. Looked for {', '.join(sorted(SUFFIXES))}.")
-    return exports[0], next(iter(catalogues), None)
+    return export, next(iter(catalogues), None)
+
+
+def _holds_lists(path: Path) -> bool:
+    """Whether `ucc export` wrote it. Training on that would feed the model its own lists."""
+    if path.suffix.lower() == ".parquet":
+        import polars as pl
+
+        try:
+            return list(pl.read_parquet_schema(path))[: len(LISTS_COLUMNS)] == LISTS_COLUMNS
+        except pl.exceptions.PolarsError:
+            return False  # it may be unfinished
+    header = ",".join(LISTS_COLUMNS).encode()
+    with path.open("rb") as file:
+        return file.read(len(header)) == header
 
 
 def _has_new_data(home: Home, source: str) -> bool:

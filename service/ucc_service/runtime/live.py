@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 SWAP_PATIENCE = 1.0
 """Requests wait this long for a new model to load. After that the old one answers meanwhile."""
-SWAP_RETRY = 10.0
+SWAP_RETRY = 5.0
 TURN_SECONDS = 0.00015
 EVENTS_PER_TURN = 2_000
 """The largest batch that the event loop applies at once, which takes it a few milliseconds."""
@@ -145,8 +145,9 @@ class Live:
             self._failed = self._bundle_problem = None
             logger.info("Model %s is live.", release.model)
         except UserError as error:
+            if not self._failed:
+                logger.error("Still serving %s. %s", self.state.model.version, error)
             self._failed = release.model, release.data
-            logger.error("Still serving %s. %s", self.state.model.version, error)
             lacks_data = self.files.gone or not has_every_import(
                 self.home, self.state.data.manifest.version, release.data
             )

@@ -70,10 +70,23 @@ class Writer(Reader):
         identified = [Identified(NewEvent(*pair), first_user_identity(pair[1])) for pair in pairs]
         self._insert_events(identified, time.time())
 
-    def erase(self, user_id: str) -> int:
-        """Returns how many events were removed."""
-        removed = self.connection.execute(delete(events).where(events.c.user_id == user_id))
-        self.append([Erasure(erasure_digest(user_id), time.time())])
+    def erase(self, user_id: str, not_before: float = 0.0) -> int:
+        """Returns how many events were removed.
+
+        The erasure is dated after all that is known to have come before it, whatever the clock
+        says. `not_before` is the latest such time in the bundle.
+        """
+        own, digest = events.c.user_id == user_id, erasure_digest(user_id)
+        known_times = [
+            not_before,
+            self.connection.scalar(select(func.max(events.c.time)).where(own)),
+            self.connection.scalar(
+                select(events.c.time).order_by(events.c.position.desc()).limit(1)
+            ),
+            self._erasure_times({user_id}).get(user_id),
+        ]
+        removed = self.connection.execute(delete(events).where(own))
+        self.append([Erasure(digest, max([time.time(), *filter(None, known_times)]))])
         return removed.rowcount
 
     def drop_placements_except(self, model: str) -> None:

@@ -1,0 +1,190 @@
+"""What one user or one request costs everyone else, and what ten million live events cost.
+
+    python -m benchmarks.stalls [requests] [backlog]
+
+Other readers send 200 requests a second on a fixed timetable. A reply's latency counts from when
+its request was due, so one long pause delays many of them, as it would in a shop.
+"""
+
+import http.client
+import json
+import multiprocessing
+import random
+import shutil
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import psutil
+
+from benchmarks.common import measure, row, scratch, split_file, table
+from benchmarks.serving import JSON, settle
+from tests.harness import UCC, serve, ucc
+from ucc_service.home import Home
+from ucc_service.store.records import NewEvent
+from ucc_service.store.store import Store
+
+USERS, ITEMS = 31_668, 38_048  # Yelp2018's ids are the numbers below these
+READS_A_SECOND = 200
+SHORTEST_WATCH = 1.0
+BACKLOG = 10_000_000
+rng = random.Random(0)
+
+
+def some(count, among):
+    return [str(number) for number in rng.sample(range(among), count)]
+
+
+def heavy_requests():
+    """By name: a function that gives the method, the path and the body."""
+    bots_items = some(20_000, ITEMS)
+
+    def bots_events():
+        now = time.time()
+        events = [
+            {"user_id": "bot", "item_id": rng.choice(bots_items), "timestamp": now - rng.random()}
+            for _ in range(50_000)
+        ]
+        return "POST", "/events", {"events": events}
+
+    def full_events():
+        details = {"type": "purchase", "quantity": 2, "value": 9.5, "list_id": "x" * 40}
+        events = [
+            {"user_id": f"u{n % 9973}", "item_id": str(n % ITEMS), "order_id": str(n), **details}
+            for n in range(50_000)
+        ]
+        return "POST", "/events", {"events": events}
+
+    def refresh(evidence):
+        items = [{"item_id": f"new-{rng.random()}", **evidence()} for _ in range(10_000)]
+        return "POST", "/items/cold-refresh", {"items": items}
+
+    def patches():
+        fields = {"title": "A title of some length " * 3, "categories": ["a", "b"], "hidden": False}
+        return "PATCH", "/items", {"items": [{"item_id": str(n), **fields} for n in range(100_000)]}
+
+    longest = {"k": 10_000, "item_ids": some(10_000, ITEMS), "exclude": some(10_000, ITEMS)}
+    return {
+        "1 MiB of unknown fields": lambda: ("POST", "/recommend", dict.fromkeys(range(60_000), 0)),
+        "A URL of 60 KB": lambda: ("GET", "/recommend/1?" + "exclude=1&" * 6000, None),
+        "`k`, basket and `exclude` of 10,000": lambda: ("POST", "/recommend", longest),
+        "A bot's first 50,000 events over 20,000 items": bots_events,
+        "Its next 50,000": bots_events,
+        "Its list": lambda: ("GET", "/recommend/bot", None),
+        "Its page on the dashboard": lambda: ("GET", "/?user=bot", None),
+        "A refresh with no body": lambda: ("POST", "/items/cold-refresh", None),
+        "Its erasure": lambda: ("DELETE", "/users/bot", None),
+        "50,000 events with all fields": full_events,
+        "A `PATCH` of 100,000 items": patches,
+        "A refresh of 10,000 items, 5 users each": lambda: refresh(
+            lambda: {"user_ids": some(5, USERS)}
+        ),
+        "The same with 100 similar items each": lambda: refresh(
+            lambda: {"similar_to": some(100, ITEMS)}
+        ),
+    }
+
+
+def read_on_time(port, worker_pid, stop, results):
+    """In a process of its own, so that the sender's work cannot delay it."""
+    connection, worker = http.client.HTTPConnection("127.0.0.1", port), psutil.Process(worker_pid)
+    latencies, peak, began = [], 0, time.perf_counter()
+    while (due := began + len(latencies) / READS_A_SECOND) < stop.value:
+        time.sleep(max(0, due - time.perf_counter()))
+        connection.request("GET", f"/recommend/{len(latencies) % USERS}")
+        reply = connection.getresponse()
+        assert reply.read() and reply.status == 200
+        latencies.append(time.perf_counter() - due)
+        peak = max(peak, worker.memory_info().rss)
+    results.put((np.percentile(latencies, 99), max(latencies), peak))
+
+
+@contextmanager
+def other_readers(server):
+    """Gives a list, which gets their p99 and slowest latency and the worker's peak memory."""
+    stop = multiprocessing.Value("d", time.perf_counter() + 900)
+    results, found = multiprocessing.Queue(), []
+    readers = multiprocessing.Process(
+        target=read_on_time, args=(server.port, server.process.pid, stop, results)
+    )
+    readers.start()
+    earliest_end = time.perf_counter() + SHORTEST_WATCH
+    time.sleep(0.1)
+    try:
+        yield found
+    finally:
+        stop.value = max(time.perf_counter(), earliest_end)
+        found += results.get(timeout=900)
+        readers.join()
+
+
+def resident(server):
+    return psutil.Process(server.process.pid).memory_info().rss
+
+
+def time_requests(home):
+    table(
+        "In flight, with the placements that follow",
+        "Status",
+        "Seconds",
+        "Others' p99, ms",
+        "Slowest, ms",
+        "Growth, MB",
+    )
+    with serve(home) as server:
+        for name, make in {
+            "Nothing": lambda: ("GET", "/healthz", None),
+            **heavy_requests(),
+        }.items():
+            method, path, body = make()
+            content, before = body and json.dumps(body, separators=(",", ":")), resident(server)
+            with other_readers(server) as found:
+                reply = server.http.request(method, path, content=content, headers=JSON)
+                settle(server)
+            p99, slowest, peak = found
+            figures = (
+                f"{reply.elapsed.total_seconds():.1f}",
+                f"{p99 * 1e3:.0f}",
+                f"{slowest * 1e3:.0f}",
+            )
+            row(name, reply.status_code, *figures, f"{max(0, peak - before) / 1e6:.0f}")
+
+
+def started(home):
+    """Seconds until it answers, and its resident bytes then."""
+    began = time.perf_counter()
+    with serve(home) as server:
+        server.http.get("/recommend/1").raise_for_status()
+        return time.perf_counter() - began, resident(server)
+
+
+def time_backlog(home):
+    _, before = started(home)
+    numbers, batch = np.random.default_rng(0), 50_000
+    with Store(Home(home)) as store:
+        for first in range(0, BACKLOG, batch):
+            # Neighbouring users in one batch, or filling the index would take most of an hour.
+            users = np.sort(numbers.integers(0, 1500, batch)) + first // batch * 1500
+            pairs = zip(users.tolist(), numbers.integers(0, ITEMS, batch).tolist(), strict=True)
+            with store.writing() as writer:
+                writer.add_events([NewEvent(str(user), str(item), "view") for user, item in pairs])
+    seconds, after = started(home)
+    saving, peak, _ = measure(*UCC, "backup", home.parent / "backup.tar", "--home", home)
+    table(f"After {BACKLOG:,} events by 300,000 users, with no retraining", "")
+    row("A worker's memory for each event", f"{(after - before) / BACKLOG:.0f} bytes")
+    row("From `ucc serve` to ready", f"{seconds:.1f} s")
+    row("Backup", f"{saving:.0f} s, {peak:.0f} MB")
+
+
+def main(parts):
+    with scratch() as folder:
+        quick = ["--preset=fast", "--set=steps=20", "--set=validate=false"]
+        ucc("train", split_file("yelp2018", "train"), *quick, "--home", folder / "trained")
+        for name, run in {"requests": time_requests, "backlog": time_backlog}.items():
+            if name in parts or not parts:
+                run(shutil.copytree(folder / "trained", folder / name))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
