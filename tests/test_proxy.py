@@ -73,6 +73,11 @@ def proxy(folder, replica_ports, **directives):
             nginx.terminate()
 
 
+def wait_for_log(folder, text):
+    """nginx may log a request after the client has its reply."""
+    eventually(lambda: text in (folder / "log").read_text())
+
+
 class Replica(BaseHTTPRequestHandler):
     """Sends the body back. On /slow it waits until the proxy hangs up."""
 
@@ -111,16 +116,16 @@ def test_a_replica_that_is_down_is_passed_over_and_logged_without_ids(method, re
     down = free_port()
     with proxy(tmp_path, [down, up]) as http:
         reply = http.request(method, "/users/private-id?user_id=private-id", content=b"body")
+        wait_for_log(tmp_path, f"127.0.0.1:{down}")
     assert (reply.status_code, reply.content, len(requests)) == (200, b"body", 1)
-    log = (tmp_path / "log").read_text()
-    assert f"127.0.0.1:{down}" in log and "private-id" not in log
+    assert "private-id" not in (tmp_path / "log").read_text()
 
 
 def test_no_id_is_logged_when_all_replicas_are_down(tmp_path):
     with proxy(tmp_path, [free_port(), free_port()]) as http:
         assert [http.get("/recommend/private-id").status_code for _ in range(2)] == [502, 502]
-    log = (tmp_path / "log").read_text()
-    assert "GET 502" in log and "private-id" not in log
+        wait_for_log(tmp_path, "GET 502")
+    assert "private-id" not in (tmp_path / "log").read_text()
 
 
 def test_large_bodies_and_replies_stay_off_the_disk(replicas, tmp_path):
