@@ -9,10 +9,13 @@ import pytest
 from typer.testing import CliRunner
 
 from ucc.cli import app
+from ucc.commands.input_files import InputFiles
 from ucc_model.data.effects import Effects
 from ucc_model.data.events import GUEST, Event, merge
 from ucc_model.data.standing import is_liked
 from ucc_model.errors import UserError
+from ucc_service.home import Home
+from ucc_service.store.store import Store
 from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
 
 EXPORTS = Path(__file__).parent / "exports"
@@ -245,3 +248,28 @@ def test_inspect_shows_what_it_understood(inspect):
     alone = inspect("--items", EXPORTS / "woo_products.csv")
     assert "'HW-100', 'Fern mug'" in alone
     assert inspect(EXPORTS / "woo_products.csv") == alone
+
+
+def test_inspect_counts_under_the_homes_types_and_makes_no_home(inspect, save, tmp_path):
+    path = save("user,sku,event / u,a,view / u,b,purchase")
+    assert json.loads(inspect(path, "--json"))["liked"] == 2
+    assert not (tmp_path / "home").exists()
+    CliRunner().invoke(app, ["types", "view=ignore", f"--home={tmp_path / 'home'}"])
+    assert json.loads(inspect(path, "--json"))["liked"] == 1
+
+
+def test_options_that_worked_are_used_again_for_the_same_columns(inspect, save, tmp_path):
+    def found(content, *options):
+        return json.loads(inspect(save(content), *options, "--json"))
+
+    home = Home(tmp_path / "home")
+    files = InputFiles.of(home, ReadOptions({"user": "who"}, date_order="dmy"))
+    files.interactions(save("who,sku,date,note / u,a,01/02/2024,x"))
+    with Store(home) as store:
+        files.remember(store)
+    later = "who,sku,date,user_id / u,a,03/04/2024,v"
+    assert found(later)["first_time"] == "2024-04-03 00:00"
+    overruled = found(later, "--date-order=mdy")
+    assert (overruled["first_time"], overruled["columns"]["user"]) == ("2024-03-04 00:00", "who")
+    assert found("user_id,sku,date / u,a,01/13/2024")["first_time"] == "2024-01-13 00:00"
+    assert found(later, "--afresh", "--time-column=none")["columns"]["user"] == "user_id"

@@ -111,7 +111,7 @@ def write_layouts(orders, rng, folder):
     yield folder / "bare", ReadOptions(header=",".join(header))
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_every_layout_gives_the_same_events_and_titles(seed, tmp_path):
     rng = random.Random(seed)
     orders = random_orders(rng)

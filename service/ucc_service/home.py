@@ -36,6 +36,11 @@ class Home:
         """It exists while the store's files may still hold copies of erased rows."""
         return self.root / ".unscrubbed"
 
+    @property
+    def is_in_use(self) -> bool:
+        """Whether a store has ever been opened here, on SQLite or PostgreSQL."""
+        return self.store_file.exists() or (self.root / ".open.lock").exists()
+
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds users' histories
 

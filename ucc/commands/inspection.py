@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ucc.commands.input_files import InputFiles
 from ucc.commands.terminal import show_lines
 from ucc_model.data.catalogue import Catalogue
-from ucc_model.data.effects import Effects
 from ucc_model.data.events import Event
 from ucc_model.errors import UserError
-from ucc_trainer.reading.files import Export, ItemsFile, read_interactions, read_items_file
+from ucc_trainer.reading.files import Export, ItemsFile, read_items_file
 from ucc_trainer.reading.layout import OtherColumnsError
 from ucc_trainer.reading.options import ReadOptions
 from ucc_trainer.reading.summary import describe_roles, roles_of, some, unused_of, written_time
@@ -21,10 +21,8 @@ SHOWN = 5
 Found = dict[str, Any]
 
 
-def inspect_files(
-    file: Path | None, items: Path | None, options: ReadOptions, effects: Effects, as_json: bool
-) -> None:
-    export, items_file = _read(file, items, options, effects)
+def inspect_files(file: Path | None, items: Path | None, files: InputFiles, as_json: bool) -> None:
+    export, items_file = _read(file, items, files)
     found: Found = {}
     lines: dict[str, str] = {}
     if export:
@@ -41,18 +39,18 @@ def inspect_files(
 
 
 def _read(
-    file: Path | None, items: Path | None, options: ReadOptions, effects: Effects
+    file: Path | None, items: Path | None, files: InputFiles
 ) -> tuple[Export | None, ItemsFile | None]:
     if not file and not items:
         raise UserError("Give a file of interactions, --items FILE, or both.")
     try:
-        export = read_interactions(file, options, effects) if file else None
+        export = files.interactions(file) if file else None
     except OtherColumnsError:
-        if file and not items and (alone := _as_catalogue(file, options)):
+        if file and not items and (alone := _as_catalogue(file, files.given)):
             return None, alone
         raise
     known_ids = export.events.item_ids if export else ()
-    return export, read_items_file(items, options, known_ids) if items else None
+    return export, files.items(items, known_ids) if items else None
 
 
 def _as_catalogue(file: Path, options: ReadOptions) -> ItemsFile | None:

@@ -17,7 +17,6 @@ from ucc.commands.options import (
 )
 from ucc.commands.reading_options import with_reading_options
 from ucc.commands.terminal import out
-from ucc_model.data.effects import Effects
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 
@@ -69,9 +68,10 @@ def inspect(
     options: "ReadOptions",
 ) -> None:
     """Show how a file is read, without training."""
+    from ucc.commands.input_files import InputFiles
     from ucc.commands.inspection import inspect_files
 
-    inspect_files(file, items, options, Effects(), as_json)
+    inspect_files(file, items, InputFiles.of(Home(home), options), as_json)
 
 
 @app.command()

@@ -28,6 +28,7 @@ _FILE_OPTIONS = {
     "separator": ("TEXT", "What stands between the cells. A tab is \\t."),
     "header": ("NAME,...", _HEADER),
     "query": ("SQL", _QUERY),
+    "afresh": ("", "Do without the last training's reading options."),
 }
 _ITEMS_OPTIONS = {
     "items_column": ("ROLE=NAME", "A role's column, or none. Repeatable."),
@@ -35,6 +36,7 @@ _ITEMS_OPTIONS = {
     "items_header": ("NAME,...", _HEADER),
     "items_query": ("SQL", _QUERY),
 }
+_NOT_TEXT = {"items_column": (list[str] | None, None), "afresh": (bool, False)}
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -58,13 +60,13 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 def _parameters(options: dict[str, tuple[str, str]], panel: str) -> list[inspect.Parameter]:
     parameters = []
     for name, (metavar, help_) in options.items():
-        kind = list[str] | None if name == "items_column" else str | None
+        kind, default = _NOT_TEXT.get(name, (str | None, None))
         flag = "--" + name.replace("_", "-")
         annotation = Annotated[
             kind, Option(flag, metavar=metavar, help=help_, rich_help_panel=panel)
         ]  # type: ignore[valid-type]
         keyword = inspect.Parameter.KEYWORD_ONLY
-        parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
+        parameters.append(inspect.Parameter(name, keyword, default=default, annotation=annotation))
     return parameters
 
 

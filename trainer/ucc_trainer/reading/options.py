@@ -21,6 +21,8 @@ class ReadOptions:
     item_header: str | None = None
     query: str | None = None
     item_query: str | None = None
+    afresh: bool = False
+    """Whether to do without the options that are remembered from the last training."""
     made_for: Sequence[str] = ()
     """Options that are remembered apply only to a file that has all of these columns."""
     item_made_for: Sequence[str] = ()
