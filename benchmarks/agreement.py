@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+from ucc_model.ranking.candidates import Candidates
+from ucc_service.runtime.lists import Filters, recommend, similar
 
 from ucc_model.arrays import Lists
-from ucc_model.ranking.candidates import Candidates
 from ucc_model.ranking.index import Index
 from ucc_service.home import Home
-from ucc_service.runtime.lists import Filters, recommend, similar
 from ucc_service.runtime.state import live_bundles, load_state
 from ucc_service.store.store import Store
 

@@ -13,6 +13,7 @@ from itertools import product
 
 import numpy as np
 import scipy.sparse as sp
+from ucc_model.data.history import UNTYPED, History, merge
 
 from benchmarks.common import (
     MOVIELENS,
@@ -30,7 +31,6 @@ from benchmarks.common import (
 )
 from benchmarks.peers import NEIGHBOUR_MODELS, als, als_scores, neighbour_similarity
 from ucc_model.bundle.files import list_bundles
-from ucc_model.data.history import UNTYPED, History, merge
 from ucc_model.signals.neighbours import find_neighbours
 
 ALS_LADDERS = [[16, 32, 64, 128, 256], [3, 10, 20, 30, 50, 100, 200], [1, 2, 3, 5, 10, 20, 40]]

@@ -13,6 +13,8 @@ from collections import defaultdict
 
 import numpy as np
 import scipy.sparse as sp
+from ucc_model.data.history import merge
+from ucc_service.runtime.lists import recommend
 
 from benchmarks.common import (
     best_unseen,
@@ -28,9 +30,7 @@ from benchmarks.common import (
 from benchmarks.peers import als
 from tests.harness import post_events, serve
 from ucc_model.cold.placement import place
-from ucc_model.data.history import merge
 from ucc_service.home import Home
-from ucc_service.runtime.lists import recommend
 from ucc_service.runtime.refresh import News, plan
 from ucc_service.runtime.state import current_state
 

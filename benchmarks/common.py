@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import psutil
+from ucc_model.data.history import merge
 
 from tests.harness import DATA, UCC, ucc
 from ucc.commands.training import Request, train_and_publish
 from ucc_model.arrays import blocks, edge_matrix, holds, item_degrees, top_columns, user_degrees
-from ucc_model.data.history import merge
 from ucc_model.data.ids import Vocabulary
 from ucc_model.data.popularity import is_cold, popularity_groups
 from ucc_service.home import Home

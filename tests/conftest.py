@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.harness import QUICK, serve, ucc
+from tests.harness import RANKED, serve, ucc
 from tests.postgres import INITDB, running_postgres
 from ucc.commands.sample import write_sample
 
@@ -26,7 +26,7 @@ def sample(tmp_path_factory):
 def trained(tmp_path_factory, sample):
     """A home that no test may change."""
     home = tmp_path_factory.mktemp("trained")
-    ucc("train", sample[0], "--items", sample[1], *QUICK, "--home", home)
+    ucc("train", sample[0], "--items", sample[1], *RANKED, "--home", home)
     return home
 
 

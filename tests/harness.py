@@ -17,7 +17,9 @@ ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("UCC_DATA", ROOT.parent / "shared" / "data"))
 UCC = [sys.executable, "-m", "ucc"]
 KEY = "test-admin-key"
-QUICK = ["--preset=fast", "--set=dim=16", "--set=steps=20", "--set=negative_power=0.25"]
+RANKED = ["--preset=fast", "--set=dim=16", "--set=steps=20", "--set=negative_power=0.25"]
+QUICK = [*RANKED, "--set=validate=false"]
+"""With no validation there is no ranker and no quality gate, and training takes half as long."""
 
 
 def ucc(*arguments, fails=False, env=None):

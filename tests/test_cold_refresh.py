@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from tests.harness import QUICK, eventually, ids, post_events, refresh, ucc
+from ucc_model.ranking.query import Query
 from ucc_service.home import Home
 from ucc_service.runtime import refresh as planning
-from ucc_service.runtime.lists import recommend
 from ucc_service.runtime.state import current_state
 
-FANS = ["customer-1", "customer-2", "customer-3"]
+FIRST_USERS = ["customer-1", "customer-2", "customer-3"]
 
 
 def audience(home, item_id):
     """From a state that is loaded afresh, as after a restart."""
     state = current_state(Home(home))
-    lists = {user: recommend(state, user) for user in state.users.ids()}
+    lists = {user: state.recommender.recommend(Query(user)) for user in state.model.user_ids}
     return {
         user for user, entries in lists.items() if any(e["item_id"] == item_id for e in entries)
     }
@@ -23,30 +23,31 @@ def audience(home, item_id):
 
 def item_by_popularity(home, place):
     model = current_state(Home(home)).model
-    return model.data.history.item_ids[model.by_popularity[place]]
+    return model.item_ids[model.by_popularity[place]]
 
 
 def test_a_new_item_is_in_other_users_lists_on_the_next_request(server, home):
-    outcome = refresh(server.http, "novelty", user_ids=FANS)
+    outcome = refresh(server.http, "novelty", user_ids=FIRST_USERS)
     users = [f"customer-{number}" for number in range(1, 1501)]
     shown = {user for user in users if "novelty" in ids(server.http.get(f"/recommend/{user}"))}
     assert (outcome["status"], outcome["generated_users"]) == ("placed", 10)
     assert len(shown) == outcome["reach"] > 0
-    assert not shown & set(FANS)
+    assert not shown & set(FIRST_USERS)
     assert audience(home, "novelty") == shown
 
 
 def test_generated_users_have_not_seen_the_item(http, home):
-    refresh(http, "novelty", user_ids=FANS)
+    refresh(http, "novelty", user_ids=FIRST_USERS)
     state = current_state(Home(home))
-    assert state.users.fans("novelty") == set(FANS)
+    assert list(planning.likers(state, "novelty")) == FIRST_USERS
     for row in state.placed["novelty"].generated:
-        assert "novelty" in ids(http.get(f"/recommend/{state.data.history.user_ids[row]}?k=1000"))
+        assert "novelty" in ids(http.get(f"/recommend/{state.model.user_ids[row]}?k=1000"))
 
 
 def test_reach_starts_at_the_fair_share_grows_and_can_be_set(http, home):
     reaches = [
-        refresh(http, "novelty", title="Teapot", user_ids=FANS[:n])["reach"] for n in (0, 1, 3)
+        refresh(http, "novelty", title="Teapot", user_ids=FIRST_USERS[:n])["reach"]
+        for n in (0, 1, 3)
     ]
     assert reaches[0] == pytest.approx(20 * 1500 / 479, abs=1)
     assert reaches[0] < reaches[1] < reaches[2]
@@ -71,9 +72,9 @@ def test_an_item_with_no_interactions_lands_among_its_kind(http, evidence):
 def test_each_status_comes_with_its_reason(http, home):
     items = [
         {"item_id": "follower", "similar_to": ["novelty"]},
-        {"item_id": "novelty", "user_ids": FANS},
-        {"item_id": item_by_popularity(home, -1), "user_ids": FANS},
-        {"item_id": item_by_popularity(home, 0), "user_ids": FANS},
+        {"item_id": "novelty", "user_ids": FIRST_USERS},
+        {"item_id": item_by_popularity(home, -1), "user_ids": FIRST_USERS},
+        {"item_id": item_by_popularity(home, 0), "user_ids": FIRST_USERS},
         {"item_id": "orphan", "user_ids": ["stranger"], "similar_to": ["nothing"]},
         {"item_id": "gibberish", "title": "ЖЖЖ"},
     ]
@@ -87,8 +88,8 @@ def test_each_status_comes_with_its_reason(http, home):
 
 
 def test_repeating_a_refresh_is_harmless(http, home):
-    first, shown = refresh(http, "novelty", user_ids=FANS), audience(home, "novelty")
-    assert refresh(http, "novelty", user_ids=FANS)["reach"] == first["reach"]
+    first, shown = refresh(http, "novelty", user_ids=FIRST_USERS), audience(home, "novelty")
+    assert refresh(http, "novelty", user_ids=FIRST_USERS)["reach"] == first["reach"]
     assert audience(home, "novelty") == shown
 
 
@@ -103,7 +104,7 @@ def test_an_import_cannot_flood_a_list(http):
 def test_events_refresh_listed_items_with_no_call(http, home):
     cold = item_by_popularity(home, -1)
     before = audience(home, cold)
-    post_events(http, *((user, item) for user in FANS for item in (cold, "POSTAGE")))
+    post_events(http, *((user, item) for user in FIRST_USERS for item in (cold, "POSTAGE")))
     eventually(lambda: len(audience(home, cold)) > len(before))
     found = {
         each["item_id"]: each["status"] for each in http.post("/items/cold-refresh").json()["items"]
@@ -113,7 +114,7 @@ def test_events_refresh_listed_items_with_no_call(http, home):
 
 
 def test_a_young_item_outlives_retrain_and_rollback(http, home):
-    reach = refresh(http, "novelty", user_ids=FANS)["reach"]
+    reach = refresh(http, "novelty", user_ids=FIRST_USERS)["reach"]
     refresh(http, "by-title", title="Teapot", reach=30)
     for command in (["train", *QUICK, "--seed=1"], ["rollback"], ["promote"]):
         ucc(*command, "--home", home)
@@ -122,17 +123,17 @@ def test_a_young_item_outlives_retrain_and_rollback(http, home):
 
 
 def test_an_item_that_is_no_longer_young_goes_back_to_its_trained_vector(http, home, monkeypatch):
-    refresh(http, "novelty", user_ids=FANS)
+    refresh(http, "novelty", user_ids=FIRST_USERS)
     ucc("train", *QUICK, "--home", home)
     state = current_state(Home(home))
     monkeypatch.setattr(planning, "YOUNG_SECONDS", 0)
     planning.place_all_waiting(state)
-    row = state.shelf.items.rows["novelty"]
-    assert np.array_equal(state.shelf.vector(row), state.model.item_vectors[row])
-    assert state.shelf.as_trained[row]
+    row = state.items.ids.rows["novelty"]
+    assert np.array_equal(state.items.direction(row), state.model.directions.vectors[row])
+    assert not len(state.recommender.exposure)
 
 
 def test_erasing_its_only_user_unplaces_an_item(http):
-    refresh(http, "novelty", user_ids=FANS[:1])
-    http.delete(f"/users/{FANS[0]}").raise_for_status()
+    refresh(http, "novelty", user_ids=FIRST_USERS[:1])
+    http.delete(f"/users/{FIRST_USERS[0]}").raise_for_status()
     eventually(lambda: not http.get("/items/novelty").json()["recommendable"])

@@ -16,7 +16,18 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.harness import QUICK, UCC, Server, eventually, ids, post_events, refresh, ucc, write_csv
+from tests.harness import (
+    QUICK,
+    RANKED,
+    UCC,
+    Server,
+    eventually,
+    ids,
+    post_events,
+    refresh,
+    ucc,
+    write_csv,
+)
 from ucc.client import Client, ServiceError
 from ucc.commands.datasets import DATASETS, download
 from ucc_model.bundle.files import list_bundles
@@ -35,7 +46,9 @@ def test_auto_beats_the_baselines_and_a_retrain_reuses_its_settings(sample, tmp_
     first = ucc("train", sample[0], "--set=search_seconds=4", "--set=layers=2", "--home", tmp_path)
     found = report_of(tmp_path)
     recall = {name: each["recall"]["value"] for name, each in found["scores"].items()}
-    assert recall["student"] > max(recall["item neighbours"], 2 * recall["popularity"])
+    assert recall["served"] > 1.5 * max(recall["trending"], recall["popularity"])
+    assert recall["served"] > 0.95 * max(recall["item neighbours"], recall["student"])
+    assert "is worth serving" in first.stdout
     assert {trial["settings"]["layers"] for trial in found["trials"]} == {2}
     assert found["seconds_by_stage"].keys() >= {"validation", "teacher", "generation", "student"}
     assert "distinct pairs" in first.stdout and "Teacher" in first.stderr
@@ -46,10 +59,10 @@ def test_auto_beats_the_baselines_and_a_retrain_reuses_its_settings(sample, tmp_
 
 
 def test_the_same_seed_gives_the_same_bundle(trained, sample, tmp_path):
-    ucc("train", sample[0], *QUICK, "--home", tmp_path)
+    ucc("train", sample[0], "--items", sample[1], *RANKED, "--home", tmp_path)
     first, again = (current_state(Home(home)).model for home in (trained, tmp_path))
     assert np.array_equal(first.item_vectors, again.item_vectors)
-    assert np.array_equal(first.candidates.rows, again.candidates.rows)
+    assert np.array_equal(first.ranker.hidden, again.ranker.hidden)
     assert len(first.generated.values) > 0
 
 
@@ -60,6 +73,7 @@ def test_a_baseline_that_wins_is_named_at_the_top(sample, tmp_path):
         "--preset=fast",
         "--set=dim=2",
         "--set=stage=teacher",
+        "--set=ranker=false",
         "--home",
         tmp_path,
     )

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.harness import KEY, QUICK, ids, ucc, write_csv
+from tests.harness import KEY, RANKED, ids, ucc, write_csv
 
 HOSTILE = """<img src=x onerror="document.title='hacked'"></td>'"{{7*7}}"""
 
@@ -26,7 +26,7 @@ def page(server):
 def test_sign_in_look_up_and_add_an_item(page, server, home, sample, tmp_path):
     every = [line.split(",")[0] for line in sample[1].read_text().splitlines()[1:]]
     items = write_csv(tmp_path / "items.csv", "item_id,title", [(item, HOSTILE) for item in every])
-    ucc("train", "--items", items, *QUICK, "--home", home)
+    ucc("train", "--items", items, *RANKED, "--home", home)
 
     page.goto("/")
     for key, shown in (("wrong", "not the admin key"), (KEY, "Live model")):
@@ -53,7 +53,7 @@ def test_sign_in_look_up_and_add_an_item(page, server, home, sample, tmp_path):
 
     page.get_by_role("link", name="Full report").click()
     expect(page.locator("li").first).to_have_text(HOSTILE)
-    expect(page.locator("svg rect")).to_have_count(4 + 4 * 10)
+    expect(page.locator("svg rect")).to_have_count(6 + 6 * 10)
     expect(page.locator("img")).to_have_count(0)
 
 

@@ -14,6 +14,7 @@ import psutil
 from tests.harness import QUICK, eventually, ids, post_events, refresh, serve, ucc
 from ucc_service.home import Home
 from ucc_service.releases import promotion
+from ucc_service.runtime.refresh import likers
 from ucc_service.runtime.state import current_state
 from ucc_service.store.store import Store, StoreUnavailableError
 
@@ -45,11 +46,11 @@ class Load:
         state = current_state(Home(home))
         for number in self.written:
             item = f"item-{number}"
-            assert state.users.fans(item) == {f"customer-{number % 1500 + 1}"}
+            assert list(likers(state, item)) == [f"customer-{number % 1500 + 1}"]
             if number % 3 == 0:
-                assert state.shelf.has_vector(state.shelf.items.rows[item])
+                assert state.items.has_vector(state.items.ids.rows[item])
             if number % 3 == 1:
-                assert state.items.describe(item)["hidden"]
+                assert state.catalogue.describe(item)["hidden"]
 
     def _repeat(self, server, action):
         with server.client() as http:

@@ -8,10 +8,9 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 
-from tests.harness import QUICK, ids, post_events, refresh, ucc
+from tests.harness import QUICK, ids, post_events, refresh, serve, ucc
 from ucc_model.arrays import unit
 from ucc_service.home import Home
-from ucc_service.runtime.lists import Filters, recommend
 from ucc_service.runtime.state import current_state
 
 USER = "customer-1"
@@ -25,16 +24,25 @@ def bought(sample):
     return found
 
 
+@pytest.fixture(scope="module")
+def by_student(sample, tmp_path_factory):
+    """A server with no ranker, as `--preset paper` has it, and its model."""
+    home = tmp_path_factory.mktemp("student")
+    ucc("train", sample[0], "--items", sample[1], *QUICK, "--home", home)
+    with serve(home) as server:
+        yield server.http, current_state(Home(home)).model
+
+
 @pytest.mark.parametrize(
     "query", [{}, {"k": 300}, {"k": 5000}, {"category": ["Pets", "Slate"]}, {"include_seen": True}]
 )
-def test_served_lists_are_the_brute_force_ranking(server, home, bought, query):
-    model = current_state(Home(home)).model
-    history, categories = model.data.history, model.data.catalogue.categories
-    for row in range(0, len(history.user_ids), 25):
-        user = history.user_ids[row]
+def test_the_students_lists_are_the_brute_force_ranking(by_student, bought, query):
+    http, model = by_student
+    categories = model.data.catalogue.categories
+    for row in range(0, len(model.user_ids), 25):
+        user = model.user_ids[row]
         scores = dict(
-            zip(history.item_ids, model.item_vectors @ model.user_vectors[row], strict=True)
+            zip(model.item_ids, model.item_vectors @ model.user_vectors[row], strict=True)
         )
         eligible = [
             item
@@ -42,57 +50,44 @@ def test_served_lists_are_the_brute_force_ranking(server, home, bought, query):
             if (item not in bought[user] or "include_seen" in query)
             and set(categories[item]) & set(query.get("category", categories[item]))
         ]
-        served = ids(server.http.get(f"/recommend/{user}", params=query))
+        served = ids(http.get(f"/recommend/{user}", params=query))
         expected = [scores[item] for item in eligible[: query.get("k", 20)]]
         assert set(served) <= set(eligible) and len(set(served)) == len(served)
         assert [scores[item] for item in served] == pytest.approx(expected, abs=1e-5)
 
 
-def test_neighbours_only_reorder_the_best_hundred(sample, tmp_path):
-    ucc("train", sample[0], *QUICK, "--set=neighbour_weight=0.5", "--home", tmp_path)
-    state = current_state(Home(tmp_path))
-    model, neighbours = state.model, state.model.scorer.neighbours
-    for row in range(0, 1500, 50):
-        scores, votes = (
-            model.item_vectors @ model.user_vectors[row],
-            np.zeros(len(model.item_vectors)),
-        )
-        for item in model.liked[row]:
-            np.add.at(votes, neighbours.rows[item], neighbours.weights[item])
-        scores[model.liked[row]] = -np.inf
-        pool = np.argsort(-scores)[:100]
-        scores[pool] += 0.5 * scores.max() * votes[pool] / votes[pool].max()
-        served = recommend(state, model.data.history.user_ids[row], Filters(k=150))
-        assert [entry["score"] for entry in served] == pytest.approx(
-            -np.sort(-scores)[:150], abs=1e-5
-        )
-
-
-def test_similar_items_are_the_nearest_by_cosine(http, home):
-    model = current_state(Home(home)).model
-    names, directions = model.data.history.item_ids, unit(model.item_vectors)
+def test_the_students_similar_items_are_the_nearest_by_cosine(by_student):
+    http, model = by_student
+    names, directions = model.item_ids, unit(model.item_vectors)
     nearest = np.argsort(-directions @ directions[0])[1:71]
     assert ids(http.get(f"/similar/{names[0]}?k=70")) == [names[row] for row in nearest]
     assert http.get("/similar/never-heard-of").status_code == 404
 
 
-def test_a_placed_item_is_similar_by_its_cosine_too(http, home):
-    refresh(http, "novelty", similar_to=["rustic-teapot"], reach=300)
-    shelf = current_state(Home(home)).shelf
-    one, other = (unit(shelf.vector(row)) for row in shelf.items.find(["rustic-teapot", "novelty"]))
-    served = http.get("/similar/rustic-teapot").json()["items"]
-    assert {each["item_id"]: each["score"] for each in served}["novelty"] == pytest.approx(
-        one @ other
-    )
-
-
-def test_an_unknown_user_gets_the_popular_list(http, bought):
-    reply = http.get("/recommend/stranger").json()
+def test_with_no_ranker_an_unknown_user_gets_the_popular_list(by_student, bought):
+    reply = by_student[0].get("/recommend/stranger").json()
     counts = [
         sum(entry["item_id"] in items for items in bought.values()) for entry in reply["items"]
     ]
     assert len(counts) == 20 and counts == sorted(counts, reverse=True)
     assert {entry["source"] for entry in reply["items"]} == {"popular"}
+
+
+@pytest.mark.parametrize(
+    "path", [f"/recommend/{USER}", "/recommend/stranger", "/similar/rustic-teapot"]
+)
+def test_a_short_list_is_the_start_of_a_long_one_and_scores_fall(http, path):
+    refresh(http, "novelty", similar_to=["rustic-teapot"], reach=1000)
+    long = http.get(f"{path}?k=1000").json()["items"]
+    assert [entry["score"] for entry in long] == sorted((e["score"] for e in long), reverse=True)
+    for k in (3, 20, 300):
+        assert http.get(f"{path}?k={k}").json()["items"] == long[:k]
+
+
+def test_a_placed_item_is_among_the_similar_items_of_its_kind(http):
+    refresh(http, "novelty", similar_to=["rustic-teapot"], reach=300)
+    assert "novelty" in ids(http.get("/similar/rustic-teapot"))
+    assert "novelty" not in ids(http.get("/similar/slate-dog-lead"))
 
 
 def test_an_event_removes_its_item_and_moves_the_taste(http):
@@ -105,8 +100,8 @@ def test_an_event_removes_its_item_and_moves_the_taste(http):
 
 
 def test_a_first_event_and_a_basket_give_the_same_personal_list(http):
-    basket = http.post("/recommend", json={"item_ids": ["rustic-teapot", "unknown"]}).json()
     post_events(http, ("newcomer", "rustic-teapot"))
+    basket = http.post("/recommend", json={"item_ids": ["rustic-teapot", "unknown"]}).json()
     assert http.get("/recommend/newcomer").json()["items"] == basket["items"]
     assert {entry["source"] for entry in basket["items"]} == {"personal"}
     assert "rustic-teapot" not in [entry["item_id"] for entry in basket["items"]]

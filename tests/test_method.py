@@ -7,17 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ucc_model import arrays
-from ucc_model.arrays import Lists, top_columns, unit
-from ucc_model.cold.placement import lengths_for_reach
-from ucc_model.data.history import DISLIKE, History, merge
-from ucc_model.data.popularity import is_cold, popularity_groups, with_length_power
+from ucc_model.arrays import top_columns, unit
+from ucc_model.cold.exposure import LEVELS_PER_HALVING, find_audiences
+from ucc_model.data.cooccurrence import RIDGE, find_neighbours, regress_neighbours
+from ucc_model.data.popularity import is_cold, popularity_groups
 from ucc_model.data.text import TextIndex
 from ucc_model.graph.augmentation import strong_graph, weak_graph
 from ucc_model.graph.generation import generate, mean_scores, tapered_budgets
-from ucc_model.signals.neighbours import RIDGE, find_neighbours, regress_neighbours
-from ucc_model.signals.user_vectors import lean_to_crowd, lean_to_recent
 from ucc_trainer.evaluation.metrics import score_lists
-from ucc_trainer.evaluation.split import split
 
 RNG = np.random.default_rng(0)
 USERS, ITEMS = RNG.normal(size=(40, 4)), RNG.normal(size=(12, 4))
@@ -67,11 +64,6 @@ def test_groups_hold_equal_numbers_of_interactions():
     assert degrees[is_cold(degrees)].sum() == 20
 
 
-def test_a_length_power_keeps_directions():
-    items = np.array([[0, 4], [9, 0], [0, 0]], np.float32)
-    assert np.allclose(with_length_power(items, 0.5), [[0, 2], [3, 0], [0, 0]])
-
-
 def test_eq5_masks_edges():
     mask = np.random.default_rng(1).random(EDGES.nnz) >= 0.25
     expected = np.zeros(KNOWN.shape)
@@ -85,14 +77,6 @@ def test_eq6_adds_edges():
     assert np.array_equal(
         strong_graph(EDGES, generated).toarray(), KNOWN | (generated.toarray() > 0)
     )
-
-
-def test_a_length_reaches_exactly_its_audience():
-    floors, wanted = np.random.default_rng(2).uniform(0.5, 2, 40), np.array([1, 5, 1000] * 4)
-    lengths, reaches = lengths_for_reach(unit(ITEMS), unit(USERS), floors, EDGES, wanted)
-    entered = ((unit(ITEMS) * lengths[:, None]) @ unit(USERS).T > floors) & ~KNOWN
-    assert np.array_equal(entered.sum(1), reaches)
-    assert np.array_equal(reaches[wanted < 1000], wanted[wanted < 1000])
 
 
 def test_neighbours_are_weighted_cosines():
@@ -113,17 +97,6 @@ def test_regressed_neighbours_solve_a_ridge_regression():
     assert np.allclose((found.weights * (found.rows == 0)).sum(1)[1:], to_first.clip(0), atol=1e-5)
 
 
-def test_recency_halves_the_weight_of_each_older_item():
-    leaned = lean_to_recent(USERS[:1], ITEMS, Lists(np.array([0, 2]), np.array([7, 3])), 0.5, 1)
-    expected = unit(unit(USERS[0]) + 0.5 * unit(unit(ITEMS[7]) / 2 + unit(ITEMS[3])))
-    assert np.allclose(leaned[0], expected)
-
-
-def test_a_user_with_fewer_items_leans_further_to_the_crowd():
-    leaned = lean_to_crowd(np.eye(2), Lists(np.array([0, 1, 5]), np.arange(5)), crowd=2)
-    assert np.allclose(leaned, unit(np.eye(2) + np.array([[2 / 1], [2 / 4]]) * 0.5**0.5))
-
-
 def test_text_finds_plurals_other_scripts_and_categories():
     index = TextIndex.build([("Blue teapot", []), ("緑茶の急須", []), ("Saw", ["Tools"]), ("", [])])
     rows, cosines = index.nearest([("TEAPOTS", []), ("緑茶の葉", []), ("", ["tools"]), ("", [])], 1)
@@ -141,40 +114,10 @@ def test_recall_and_ndcg_by_hand():
     assert scores.coverage.value == 4 / 5
 
 
-EVENTS = st.lists(
-    st.tuples(
-        st.sampled_from("abc"),
-        st.sampled_from("defghijklmnop"),
-        st.sampled_from(["view", "buy", DISLIKE]),
-        st.integers(0, 30),
-    ),
-    max_size=60,
-)
-
-
-@given(EVENTS)
-def test_merging_ignores_order_and_keeps_each_key_once(events):
-    def entries(history):
-        columns = zip(history.user, history.item, history.type, history.last, strict=True)
-        return [
-            (history.user_ids[u], history.item_ids[i], history.types[t], at)
-            for u, i, t, at in columns
-        ]
-
-    merged = entries(merge([History.of(events[:5]), History.of(events[5:])]))
-    assert merged == entries(merge([History.of(events[::-1])]))
-    latest = {event[:3]: event for event in sorted(events)}
-    assert sorted(merged) == sorted(latest.values())
-
-
-@given(EVENTS)
-def test_a_split_holds_out_the_latest_and_no_pair_twice(events):
-    liked = merge([History.of(events)]).liked()
-    parts = split(liked, seed=0, with_earlier=True)
-    for user in range(len(liked)):
-        kept, latest, earlier = (
-            part[user].tolist() for part in (parts.kept, parts.latest, parts.earlier)
-        )
-        assert kept
-        assert sorted(kept + latest + earlier) == sorted(set(liked[user]))
-        assert latest == liked[user].tolist()[len(kept + earlier) :]
+def test_an_audience_is_the_nearest_users_who_have_not_met_the_item():
+    sizes = np.array([1, 5, 1000] * 4)
+    audiences = find_audiences(unit(ITEMS), unit(USERS), EDGES, sizes, [False] * 12)
+    cosines = unit(ITEMS) @ unit(USERS).T * ~KNOWN
+    for audience, row, size in zip(audiences, cosines, sizes, strict=True):
+        assert (row > audience.cutoffs[0]).sum() == audience.size == min(size, (row > 0).sum())
+        assert (row > audience.cutoffs[LEVELS_PER_HALVING]).sum() == -(-audience.size // 2)

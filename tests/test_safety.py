@@ -142,8 +142,8 @@ def test_a_full_disk_refuses_writes_while_reads_go_on(server, home):
 
 def test_an_erased_user_stays_out_of_lists_exports_and_trainings(http, home, sample, tmp_path):
     def history():
-        state = current_state(Home(home))
-        return {state.shelf.items.ids[deed.item] for deed in state.users.deeds("customer-77")}
+        events = current_state(Home(home)).histories.events_of("customer-77")
+        return {event.item_id for event in events}
 
     post_events(http, ("customer-77", "novelty"), timestamp="2999-01-01T00:00:00")
     assert http.delete("/users/customer-77").json()["events_removed"] == 1
@@ -157,7 +157,7 @@ def test_an_erased_user_stays_out_of_lists_exports_and_trainings(http, home, sam
     assert "customer-77," not in (tmp_path / "lists.csv").read_text()
 
     ucc("train", sample[0], *QUICK, "--home", home)
-    assert "customer-77" not in current_state(Home(home)).model.data.users.rows
+    assert "customer-77" not in current_state(Home(home)).data.events.user_ids
     ucc("rollback", "--home", home)
     assert history() == set()
     rows = [("customer-77", "rustic-kettle", time.time()), ("customer-77", "undated", "")]

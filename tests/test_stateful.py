@@ -1,7 +1,9 @@
-"""Random runs of every operation, against a reference that is only sets."""
+"""Random runs of every operation, against a reference that is only sets and lists."""
 
 import shutil
 import tempfile
+import time
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
@@ -24,18 +26,48 @@ from ucc.commands import training
 from ucc_service.api.app import create_app
 from ucc_service.home import Home
 from ucc_service.releases import promotion
+from ucc_service.runtime.event_types import change_effects
 from ucc_service.store.store import Store
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.train import Plan
 
-PLAN = Plan(
-    "fast", {"dim": 4, "steps": 2, "student_steps": 1, "validate": False, "neighbour_weight": 0.5}
-)
+PLAN = Plan("fast", {"dim": 4, "steps": 2, "student_steps": 1, "validate": False})
 USERS = ["u0", "u1", "a/b", "50% off", "пётр", "newcomer"]
 EVERYTHING = "has seen everything"
 NEW_ITEMS = ["n/1", "100%", "two words", "茶"]
 ITEMS = ["i0", "i1", "i2", "i15", *NEW_ITEMS]
 users, items = st.sampled_from(USERS), st.sampled_from(ITEMS)
+
+# Each type as a shop might spell it, and for an undo the types that it takes back.
+LIKES = ["Purchase", "addToCart", "interaction"]
+UNDOS = {
+    "Order Refunded": ["Purchase", "interaction"],
+    "remove_from_cart": ["addToCart"],
+    "undo": LIKES,
+}
+TYPES = [*LIKES, *UNDOS, "dislike", "own", "impression"]
+typed = st.tuples(st.sampled_from(TYPES), st.sampled_from([0, 1, 2]))
+
+
+def standing(events, impression):
+    """From one user's (item, type, quantity) events: the items liked, seen and disliked."""
+    likes, seen, disliked = [], set(), set()
+    for item, type_, quantity in events:
+        if type_ in LIKES:
+            likes.append([item, type_, quantity or 1])
+            disliked.discard(item)
+        elif type_ == "own" or (type_, impression) == ("impression", "seen"):
+            seen.add(item)
+        elif type_ == "dislike":
+            likes = [like for like in likes if like[0] != item]
+            disliked.add(item)
+        elif type_ in UNDOS:
+            matching = [like for like in likes if like[0] == item and like[1] in UNDOS[type_]]
+            if matching:
+                matching[-1][2] -= quantity or matching[-1][2]
+            likes = [like for like in likes if like[2]]
+    liked = {like[0] for like in likes}
+    return liked, liked | seen, disliked
 
 
 @dataclass(frozen=True)
@@ -50,9 +82,9 @@ class Shop(RuleBasedStateMachine):
         self.folder = Path(tempfile.mkdtemp())
         self.home = Home(Path(shutil.copytree(template, self.folder / "home")))
         self.store = Store(self.home)
-        self.history = {}
+        self.events, self.impression = defaultdict(list), "ignore"
         for user, item in pairs:
-            self.history.setdefault(user, set()).add(item)
+            self.events[user].append((item, "interaction", 0))
         self.hidden, self.similar_to = set(), {}
         self.rare = {f"i{n}" for n in range(12)}
         self.models, self.held = [self._trained_now()], False
@@ -68,6 +100,12 @@ class Shop(RuleBasedStateMachine):
         self.store.close()
         shutil.rmtree(self.folder)
 
+    @property
+    def history(self):
+        """By user, the items that they like."""
+        liked = {user: standing(events, self.impression)[0] for user, events in self.events.items()}
+        return {user: items for user, items in liked.items() if items}
+
     def _trained_now(self):
         return Trained(frozenset(self.history), frozenset().union(*self.history.values()))
 
@@ -82,17 +120,30 @@ class Shop(RuleBasedStateMachine):
     def _await_swap(self):
         eventually(lambda: self.http.get("/readyz").json()["model"] == self.store.release().model)
 
-    @rule(user=users, item=items)
-    def event(self, user, item):
-        post_events(self.http, (user, item))
-        self.history.setdefault(user, set()).add(item)
-        assert item not in ids(self.http.get(f"/recommend/{quote(user, safe='')}?k=100"))
+    @rule(user=users, item=items, events=st.lists(typed, min_size=1, max_size=3))
+    def post(self, user, item, events):
+        for type_, quantity in events:
+            quantity = min(quantity, 1) if type_ in UNDOS else quantity
+            counted = {"quantity": quantity} if quantity else {}
+            post_events(self.http, (user, item), type=type_, timestamp=time.time(), **counted)
+            self.events[user].append((item, type_, quantity))
+        _, seen, disliked = standing(self.events[user], self.impression)
+        listed = ids(self.http.get(f"/recommend/{quote(user, safe='')}?k=100"))
+        assert not (seen | disliked) & set(listed)
 
-    @rule(item=items, fans=st.lists(users, max_size=2), like_another=st.booleans())
-    def cold_refresh(self, item, fans, like_another):
-        refresh(self.http, item, user_ids=fans, similar_to=["i20"] if like_another else None)
-        for user in fans:
-            self.history.setdefault(user, set()).add(item)
+    @rule(effect=st.sampled_from(["seen", "ignore"]))
+    def change_an_effect(self, effect):
+        change_effects(self.store, {"Impression": effect})
+        self.impression = effect
+
+    @rule(item=items, first_users=st.lists(users, max_size=2), like_another=st.booleans())
+    def cold_refresh(self, item, first_users, like_another):
+        first_users = [
+            user for user in first_users if all(event[0] != item for event in self.events[user])
+        ]
+        refresh(self.http, item, user_ids=first_users, similar_to=["i20"] if like_another else None)
+        for user in dict.fromkeys(first_users):
+            self.events[user].append((item, "interaction", 0))
         if like_another:
             self.similar_to[item] = "i20"
 
@@ -106,7 +157,7 @@ class Shop(RuleBasedStateMachine):
     @rule(user=users)
     def erase(self, user):
         self.http.delete(f"/users/{quote(user, safe='')}").raise_for_status()
-        self.history.pop(user, None)
+        self.events.pop(user, None)
         self.models = [replace(model, users=model.users - {user}) for model in self.models]
         assert (
             self.http.get(f"/recommend/{quote(user, safe='')}").json()["items"][0]["source"]
@@ -160,9 +211,11 @@ class Shop(RuleBasedStateMachine):
 
         eventually(has_settled, seconds=20)
         for user in [*USERS, EVERYTHING]:
-            unseen = expected - self.hidden - self.history.get(user, set())
+            _, seen, disliked = standing(self.events[user], self.impression)
+            unseen = expected - self.hidden - seen - disliked
             for query, eligible in [
                 ({"k": 3}, unseen),
+                ({"k": 60, "include_seen": True}, expected - self.hidden - disliked),
                 ({"k": 200, "exclude": ["i1", "茶"]}, unseen - {"i1", "茶"}),
                 ({"k": 20, "category": "rare"}, unseen & self.rare),
             ]:

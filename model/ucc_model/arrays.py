@@ -11,6 +11,9 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Rows: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = "sp.csr_array[np.float32]"
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+NO_ROWS: Rows = np.zeros(0, np.int64)
 
 # Scores are made in blocks of about this many cells, so nothing holds users x items.
 BLOCK_CELLS = 4_000_000
@@ -47,6 +50,17 @@ def unit(vectors: Floats) -> Floats:
     """Each vector at length one; a zero vector stays zero."""
     lengths: Floats = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return vectors / np.maximum(lengths, 1e-12)
+
+
+def with_room(array: NDArray[Any], length: int, fill: float = 0) -> NDArray[Any]:
+    """The array, or a copy with at least `length` rows and a quarter to spare."""
+    if length <= len(array):
+        return array
+    grown = np.zeros((length + length // 4, *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    if fill:
+        grown[len(array) :] = fill
+    return grown
 
 
 def blocks(rows: int, width: int) -> list[slice]:

@@ -1,55 +1,40 @@
 """The paper's pipeline on one graph: teacher, generation, student."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ucc_model.arrays import Floats, Lists, Sparse, edge_matrix, item_degrees, unit
-from ucc_model.data.popularity import with_length_power
+from ucc_model.arrays import Floats, Sparse, edge_matrix, item_degrees, unit
+from ucc_model.data.ids import Vocabulary
 from ucc_model.graph.augmentation import strong_graph
 from ucc_model.graph.generation import generate, mean_scores, tapered_budgets
-from ucc_model.ranking.candidates import Scorer
-from ucc_model.ranking.index import Index
-from ucc_model.signals.neighbours import Neighbours, find_neighbours, regress_neighbours
-from ucc_model.signals.user_vectors import lean_to_crowd, lean_to_recent
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.fitting.job import Fitted, Job
 from ucc_trainer.fitting.settings import Settings
-
-NEIGHBOURS = 100
+from ucc_trainer.graph import Graph
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    liked: Lists
-    items: int
+    graph: Graph
     fitter: Fitter
     seed: int
 
-    @cached_property
-    def observed(self) -> Sparse:
-        return self.liked.edges(self.items)
-
-    @cached_property
-    def neighbours(self) -> Neighbours:
-        return find_neighbours(self.observed, NEIGHBOURS)
-
-    @cached_property
-    def regressed_neighbours(self) -> Neighbours:
-        return regress_neighbours(self.observed, NEIGHBOURS)
-
-    def teacher(self, settings: Settings, label: str = "Teacher") -> Fitted:
-        return self.fitter.fit(Job(settings, self.seed, self.observed, self.observed), label)
+    def teacher(
+        self, settings: Settings, label: str = "Teacher", start: Floats | None = None
+    ) -> Fitted:
+        """`start` is a table to go on from, as `carry_over` makes it."""
+        observed = self.graph.observed
+        return self.fitter.fit(Job(settings, self.seed, observed, observed, start=start), label)
 
     def generate(self, teacher: Fitted, settings: Settings) -> Sparse:
         """Items x users."""
+        known = self.graph.observed.T.tocsr()
         if settings.stage == "teacher":
             none = np.zeros(0, np.int32)
-            return edge_matrix(none, none, (self.items, len(self.liked)))
-        degrees = item_degrees(self.observed)
+            return edge_matrix(none, none, known.shape)
+        degrees = item_degrees(self.graph.observed)
         budgets = tapered_budgets(degrees, settings.budget, settings.budget_until)
-        known = self.observed.T.tocsr()
         means = mean_scores(teacher.items, teacher.users) if settings.rule == "printed" else None
         return generate(
             unit(teacher.items), unit(teacher.users), known, budgets, settings.alpha, means
@@ -60,26 +45,21 @@ class Pipeline:
     ) -> Fitted:
         if settings.stage == "teacher":
             return teacher
-        strong = strong_graph(self.observed, generated.T.tocsr())
-        return self.fitter.fit(
-            Job(settings, self.seed, self.observed, strong, teacher.table), label
-        )
+        observed = self.graph.observed
+        strong = strong_graph(observed, generated.T.tocsr())
+        return self.fitter.fit(Job(settings, self.seed, observed, strong, teacher.table), label)
 
-    def to_serve(self, fitted: Fitted, settings: Settings, queries: int) -> tuple[Floats, Scorer]:
-        """The user vectors, and what ranks items for that many of them."""
-        users = lean_to_recent(
-            fitted.users, fitted.items, self.liked, settings.recency, settings.half_life
-        )
-        users = lean_to_crowd(users, self.liked, settings.crowd)
-        if settings.neighbour_weight:
-            cosine = settings.neighbour_kind == "cosine"
-            neighbours = (self.neighbours if cosine else self.regressed_neighbours).nearest(
-                settings.neighbours
-            )
-        else:
-            shape = self.items, 0
-            neighbours = Neighbours(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
-        index = Index.for_batch(
-            with_length_power(fitted.items, settings.length_power), users[:queries]
-        )
-        return users, Scorer(index, neighbours, settings.neighbour_weight, settings.half_life)
+    def carry_over(self, table: Floats, earlier: Graph) -> Floats:
+        """A table that was fitted on another graph, in this one's rows. New nodes start near 0."""
+        graph, rng = self.graph, np.random.default_rng(self.seed)
+        shape = sum(graph.observed.shape), table.shape[1]
+        start = rng.standard_normal(shape, np.float32) * np.float32(0.01)
+        old_users, old_items = np.split(table, [len(earlier.user_ids)])
+        users, items = np.split(start, [len(graph.user_ids)])
+        for new, ids, old, old_ids in (
+            (users, graph.user_ids, old_users, earlier.user_ids),
+            (items, graph.item_ids, old_items, earlier.item_ids),
+        ):
+            rows = Vocabulary(old_ids).add_all(ids)
+            new[rows < len(old)] = old[rows[rows < len(old)]]
+        return start

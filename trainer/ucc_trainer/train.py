@@ -1,30 +1,31 @@
-"""From a history to a model: validate, and tune if asked, then fit on all the data."""
+"""From events to a model: validate, tune and learn the ranker, then fit on all the data."""
 
 import secrets
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-import numpy as np
-
-from ucc_model.arrays import Lists, unit
-from ucc_model.bundle.model import Data, Manifest, Model
+from ucc_model.arrays import Floats, Lists
+from ucc_model.bundle.model import Data, Model
 from ucc_model.data.catalogue import Catalogue
-from ucc_model.data.history import History
-from ucc_model.data.text import TextIndex
+from ucc_model.data.effects import Effects
+from ucc_model.data.seen import SeenRules
 from ucc_model.errors import UserError
 from ucc_model.ranking.index import Index
-from ucc_trainer.evaluation.metrics import Scores
-from ucc_trainer.evaluation.split import split
-from ucc_trainer.evaluation.validation import Validation, can_validate
+from ucc_model.ranking.query import LIST_LENGTH
+from ucc_trainer import assembly
+from ucc_trainer.evaluation.evidence import Evidence
+from ucc_trainer.evaluation.split import hold_out
+from ucc_trainer.evaluation.validation import Validation
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.fitting.job import Fitted
 from ucc_trainer.fitting.settings import Settings
+from ucc_trainer.graph import Graph
 from ucc_trainer.pipeline import Pipeline
 from ucc_trainer.stopwatch import Stopwatch
 from ucc_trainer.tuning.presets import PRESETS, SEARCHING
-from ucc_trainer.tuning.search import FOR_SMALL, Search, usual_search_seconds
+from ucc_trainer.tuning.search import FOR_SMALL, Search
 
 
 @dataclass(frozen=True)
@@ -35,111 +36,122 @@ class Plan:
     reused: Mapping[str, Any] | None = None
     """What an earlier search found. With these, none is run."""
     seed: int = 0
+    effects: Effects = field(default_factory=Effects)
+    seen_rules: SeenRules = field(default_factory=SeenRules)
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
             raise UserError(f"There is no preset {self.preset!r}. Use {', '.join(PRESETS)}.")
 
+    def first_settings(self) -> Settings:
+        settings = Settings().but(PRESETS[self.preset])
+        if self.reused is None:
+            settings = settings.but({"search_seconds": SEARCHING.get(self.preset, 0.0)})
+        else:
+            of_one_run = {"search_seconds", "validate", "ranker", "stage"}
+            names = ({each.name for each in fields(Settings)} - of_one_run) & self.reused.keys()
+            settings = settings.but({name: self.reused[name] for name in names})
+        return settings.but(self.given)
+
 
 @dataclass(frozen=True)
 class Outcome:
     model: Model
-    scores: dict[str, Scores]
-    """By method, on validation data. Empty if there was no validation."""
-    tested_users: int
+    evidence: Evidence
     trials: list[dict[str, Any]]
     teacher: Fitted
     student: Fitted
 
 
-def train(
-    history: History,
-    catalogue: Catalogue,
-    plan: Plan,
-    fitter: Fitter,
-    stopwatch: Stopwatch,
-    log_position: int,
-    source: str,
-) -> Outcome:
-    """`history` comes from `merge`."""
-    liked = history.liked()
-    if not len(liked):
-        raise UserError("There are no liked interactions to train on.")
-    whole = Pipeline(liked, int(liked.values.max()) + 1, fitter, plan.seed)
-    settings = _first_settings(plan, whole)
+@dataclass(frozen=True)
+class _Lessons:
+    """What the final fit takes over from validation."""
 
-    scores: dict[str, Scores] = {}
-    trials: list[dict[str, Any]] = []
-    tested_users = 0
-    parts = split(
-        liked, plan.seed, with_earlier=settings.search_seconds > 0 and settings.favour == "both"
-    )
-    if settings.validate and can_validate(parts, whole.items):
-        validation = Validation(parts, Pipeline(parts.kept, whole.items, fitter, plan.seed))
-        search = Search(validation, settings, frozenset(plan.given))
-        teacher, student = search.run()
-        settings, trials, tested_users = search.settings, search.trials, len(validation.users)
-        scores = validation.baselines()
-        for name, fitted in {"teacher": teacher, settings.stage: student}.items():
-            scores[name] = validation.on_latest(validation.candidates(fitted, settings))
-        del validation, search
-    elif settings.search_seconds and not can_validate(parts, whole.items):
-        settings = settings.but({**FOR_SMALL, **plan.given})
-    stopwatch.lap("validation")
+    settings: Settings
+    start: Floats | None = None
+    model: Model | None = None
+    evidence: Evidence = field(default_factory=Evidence)
+    trials: list[dict[str, Any]] = field(default_factory=list)
 
-    teacher = whole.teacher(settings)
+
+def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outcome:
+    """`data.events` come from `merge`. Its manifest need only say where they came from."""
+    whole = Pipeline(Graph.of(data.events, plan.effects), fitter, plan.seed)
+    lessons = _validate(data, plan, whole, stopwatch)
+    settings, graph = lessons.settings, whole.graph
+
+    teacher = whole.teacher(settings, start=lessons.start)
     stopwatch.lap("teacher")
     generated = whole.generate(teacher, settings)
     stopwatch.lap("generation")
     student = whole.student(teacher, generated, settings)
     stopwatch.lap("student")
-    user_vectors, scorer = whole.to_serve(student, settings, len(liked))
     fitter.close()  # its memory is better used below
 
-    task = fitter.progress.add_task("Candidates", total=1)
-    known = Lists(np.array(history.offsets), history.item)
-    candidates = scorer.candidates_for(user_vectors, known, liked, np.arange(len(liked)))
-    scorer = replace(scorer, index=Index.for_requests(scorer.index.vectors, user_vectors))
-    directions = Index.build(unit(student.items), unit(student.items))
+    task = fitter.progress.add_task("Signals and lists", total=1)
+    data = _described(data, plan, lessons)
+    model = assembly.student_model(data, graph, student, assembly.text_index(data, graph))
+    directions = model.directions.vectors
+    model = replace(
+        assembly.with_fast_index(model),
+        directions=Index.build(directions, directions),
+        generated=Lists(generated.indptr, generated.indices),
+    )
+    if learnt := lessons.model:
+        model = replace(
+            model,
+            ranker=learnt.ranker,
+            has_clock=learnt.has_clock,
+            type_weights=learnt.type_weights,
+        )
+        model = assembly.with_signals(model, graph, list(learnt.signals))
+    stopwatch.lap("signals and indexes")
+    model = assembly.with_stored_lists(model, plan.effects, plan.seen_rules)
+    stopwatch.lap("stored lists")
     fitter.progress.advance(task)
+    return Outcome(model, lessons.evidence, lessons.trials, teacher, student)
 
+
+def _validate(data: Data, plan: Plan, whole: Pipeline, stopwatch: Stopwatch) -> _Lessons:
+    settings = plan.first_settings()
+    if not settings.validate:
+        return _Lessons(settings)
+    # With few items, every list holds them all.
+    has_choice = len(whole.graph.item_ids) > LIST_LENGTH
+    if not (has_choice and (split := hold_out(data.events, plan.effects, plan.seed))):
+        is_untuned = bool(settings.search_seconds)
+        return _Lessons(settings.but({**FOR_SMALL, **plan.given}) if is_untuned else settings)
+
+    kept, script = split
+    # Today's listing says nothing of what was on sale then.
+    texts = Catalogue(data.catalogue.titles, data.catalogue.categories)
+    earlier = replace(whole, graph=Graph.of(kept, plan.effects))
+    validation = Validation(
+        Data(data.manifest, kept, texts), script, earlier, plan.effects, plan.seen_rules
+    )
+    search = Search(validation, settings, frozenset(plan.given))
+    teacher, student = search.run()
+    stopwatch.lap("validation")
+    task = whole.fitter.progress.add_task("Ranker", total=1)
+    model, evidence = validation.learn_and_judge(teacher, student, search.settings)
+    whole.fitter.progress.advance(task)
+    stopwatch.lap("ranker")
+    is_refit = search.settings.refit_share < 1
+    start = whole.carry_over(teacher.table, earlier.graph) if is_refit else None
+    return _Lessons(search.settings, start, model, evidence, search.trials)
+
+
+def _described(data: Data, plan: Plan, lessons: _Lessons) -> Data:
     now = time.time()
-    manifest = Manifest(
+    manifest = replace(
+        data.manifest,
         version=time.strftime("%Y%m%d-%H%M%S-", time.gmtime(now)) + secrets.token_hex(2),
         created=now,
-        log_position=log_position,
         preset=plan.preset,
-        settings=asdict(settings),
-        source=source,
-        interactions=history.count_pairs(),
-        listed_items=len(catalogue.listed or ()),
-        recall={name: list(each.recall) for name, each in scores.items()},
+        settings=asdict(lessons.settings),
+        interactions=data.events.count_pairs(),
+        listed_items=len(data.catalogue.listed or ()),
+        recall={name: list(each.recall) for name, each in lessons.evidence.scores.items()},
+        protocol=lessons.evidence.protocol,
     )
-    fans = Lists.group(liked.values, liked.owners(), len(history.item_ids))
-    texts = [
-        (catalogue.titles.get(id_, ""), catalogue.categories.get(id_, []))
-        for id_ in history.item_ids[: whole.items]
-    ]
-    model = Model(
-        Data(manifest, history, fans, catalogue),
-        user_vectors,
-        scorer,
-        directions,
-        liked,
-        candidates,
-        Lists(generated.indptr, generated.indices),
-        TextIndex.build(texts),
-    )
-    stopwatch.lap("candidates and indexes")
-    return Outcome(model, scores, tested_users, trials, teacher, student)
-
-
-def _first_settings(plan: Plan, whole: Pipeline) -> Settings:
-    settings = Settings().but(PRESETS[plan.preset])
-    if plan.reused is not None:
-        run_only = {"search_seconds": 0.0, "validate": True, "stage": "student"}
-        settings = settings.but({**plan.reused, **run_only})
-    elif plan.preset in SEARCHING:
-        seconds = SEARCHING[plan.preset] * usual_search_seconds(whole.observed)
-        settings = settings.but({"search_seconds": seconds})
-    return settings.but(plan.given)
+    return replace(data, manifest=manifest)

@@ -33,9 +33,9 @@ def run_demo(parent: Home, data: Path | None, port: int) -> NoReturn:
         train_and_publish(home, request)
     with Store(home) as store:
         model, _ = live_bundles(home, store)
-    users = model.data.history.user_ids
-    fans = [users[row] for row in islice(model.data.fans[int(model.by_popularity[0])], 3)]
-    body = json.dumps({"items": [{"item_id": "brand-new-item", "user_ids": fans}]})
+    users = model.user_ids
+    first_users = [users[row] for row in islice(model.likers[int(model.by_popularity[0])], 3)]
+    body = json.dumps({"items": [{"item_id": "brand-new-item", "user_ids": first_users}]})
     url = f"http://127.0.0.1:{port}"
     key = (
         "$UCC_ADMIN_KEY"
@@ -44,7 +44,7 @@ def run_demo(parent: Home, data: Path | None, port: int) -> NoReturn:
     )
     out.print(
         f"\nTry these in another terminal:\n\n"
-        f"  curl {url}/recommend/{quote(fans[0], safe='')}\n\n"
+        f"  curl {url}/recommend/{quote(first_users[0], safe='')}\n\n"
         f'  curl {url}/items/cold-refresh -H "Authorization: Bearer {key}" '
         f"-H 'Content-Type: application/json' -d {shlex.quote(body)}\n\n"
         f'The dashboard is at {url}/ and its key is shown by: echo "{key}"\n'

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ucc_model.durable import move_durably
 from ucc_model.errors import UserError
-from ucc_service.runtime.lists import Filters, recommend
+from ucc_model.ranking.query import Query
 from ucc_service.runtime.state import State
 
 _FORMULA = re.compile(r"(?!-\d+$)[\s]*[=+\-@\t\r]")
@@ -42,15 +42,15 @@ def as_text(cell: str) -> str:
 def _write_csv(state: State, path: Path, k: int, titles: bool, guard: Callable[[str], str]) -> int:
     @cache
     def item_cells(item_id: str) -> tuple[str, list[str]]:
-        return guard(item_id), [guard(state.items.describe(item_id)["title"])] * titles
+        return guard(item_id), [guard(state.catalogue.describe(item_id)["title"])] * titles
 
-    filters, users = Filters(k), 0
+    users = 0
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["user_id", "item_id", "rank", "score", *["title"] * titles])
-        for user_id in state.users.ids():
+        for user_id in state.histories.user_ids():
             users, user = users + 1, guard(user_id)
-            for rank, entry in enumerate(recommend(state, user_id, filters), 1):
+            for rank, entry in enumerate(state.recommender.recommend(Query(user_id, k=k)), 1):
                 item, title = item_cells(entry["item_id"])
                 writer.writerow((user, item, rank, f"{entry['score']:.6g}", *title))
     return users

@@ -90,17 +90,20 @@ def evaluate(
     from ucc_trainer.reading.files import read_interactions
 
     state = current_state(Home(home))
-    result = evaluation.evaluate(state, read_interactions(file, options).history)
+    result = evaluation.evaluate(state, read_interactions(file, options).events)
     if as_json:
         counts = {
             "model": state.model.version,
+            "protocol": result.protocol,
+            "lists": result.lists,
             "users": result.users,
             "already_known": result.already_known,
         }
         print(json.dumps(counts | scores_as_json(result.scores), indent=2))
     else:
         out.print(
-            f"Model {state.model.version} on {result.users:,} users. "
+            f"Model {state.model.version} on {result.lists:,} lists of {result.users:,} users, "
+            f"by {result.protocol}. "
             f"{result.already_known:,} pairs that it already knew were left out."
         )
         out.print(scores_table({"live": result.scores}))

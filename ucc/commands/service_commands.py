@@ -65,7 +65,7 @@ def schedule(
 ) -> None:
     """Retrain at intervals, when there is new data. Other options go to `ucc train`."""
     from ucc.commands.schedule import run_schedule, train_if_new
-    from ucc_service.runtime.seen import seconds
+    from ucc_model.data.seen import seconds
     from ucc_service.runtime.state import require_release
     from ucc_service.store.store import Store
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ucc.commands.terminal import err, out, progress_bars, show_lines
-from ucc.commands.training_input import gather_catalogue, gather_history, require_shared_ids
+from ucc.commands.training_input import gather_catalogue, gather_events, require_shared_ids
 from ucc_model.bundle.files import (
     DamagedBundleError,
     list_bundles,
@@ -13,11 +13,13 @@ from ucc_model.bundle.files import (
     source_digest,
     write_bundle,
 )
+from ucc_model.bundle.model import Data, Manifest
 from ucc_model.data.catalogue import Catalogue
-from ucc_model.data.history import History
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.releases import promotion
+from ucc_service.runtime.event_types import stored_effects
+from ucc_service.runtime.seen import stored_seen_rules
 from ucc_service.store.records import Erasure, ItemField
 from ucc_service.store.store import Store
 from ucc_trainer.evaluation.report import build_report, report_files, scores_table
@@ -55,13 +57,17 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
             show_lines(export.summary.lines())
         _take_turn(home, stack)
         store = stack.enter_context(Store(home))
-        history, catalogue, position = _gather(home, store, request.append, export, listed)
-        plan = _with_last_settings(request, home, store, history)
+        data = _gather(home, store, request.append, export, listed, source)
+        plan = _with_last_settings(request, home, store, data)
+        with store.reading() as reader:
+            plan = replace(
+                plan, effects=stored_effects(reader), seen_rules=stored_seen_rules(reader)
+            )
 
         err.print(f"Training on {fitter.hardware}.")
         stopwatch.lap("reading")
         with progress:
-            outcome = train(history, catalogue, plan, fitter, stopwatch, position, source)
+            outcome = train(data, plan, fitter, stopwatch)
         summary, manifest = export.summary if export else None, outcome.model.data.manifest
         report = build_report(outcome, summary, stopwatch.laps)
         write_bundle(home.models, outcome.model, report_files(report, summary))
@@ -69,8 +75,8 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         promotion.prune(home, store, request.keep)
 
     out.print(report["verdict"])
-    if outcome.scores:
-        out.print(scores_table(outcome.scores))
+    if outcome.evidence.scores:
+        out.print(scores_table(outcome.evidence.scores))
     out.print(f"Report: {home.models / manifest.version / 'report.html'}")
     if reason not in (None, promotion.HELD):
         raise UserError(
@@ -90,9 +96,14 @@ def _take_turn(home: Home, stack: ExitStack) -> None:
 
 
 def _gather(
-    home: Home, store: Store, append: bool, export: Export | None, items_file: Catalogue
-) -> tuple[History, Catalogue, int]:
-    """With the last log position that went into them."""
+    home: Home,
+    store: Store,
+    append: bool,
+    export: Export | None,
+    items_file: Catalogue,
+    source: str,
+) -> Data:
+    """Its manifest says only where it came from."""
     with store.reading() as reader:
         release, position = reader.release(), reader.head
         erasures, fields = reader.records(Erasure), reader.records(ItemField)
@@ -106,26 +117,26 @@ def _gather(
         err.print(f"{error}. Its catalogue is lost: if you had one, --items gives it again.")
     if not export and not stored:
         raise UserError(f"There is no stored history in {home.root}. Run `ucc train FILE`.")
-    history = gather_history(
+    events = gather_events(
         stored if builds_on_stored else None,
-        export.history if export else None,
+        export.events if export else None,
         live_events,
         erasures,
     )
-    require_shared_ids(items_file, history)
+    require_shared_ids(items_file, events)
     old, in_export = (each.catalogue if each else Catalogue() for each in (stored, export))
     catalogue = gather_catalogue(old, in_export, items_file, fields)
-    return history, catalogue, position
+    return Data(Manifest(log_position=position, source=source), events, catalogue)
 
 
-def _with_last_settings(request: Request, home: Home, store: Store, history: History) -> Plan:
+def _with_last_settings(request: Request, home: Home, store: Store, data: Data) -> Plan:
     plan, release = request.plan, store.release()
     if request.search or plan.preset not in SEARCHING or release is None:
         return plan
     live = next((each for each in list_bundles(home.models) if each.version == release.model), None)
     if live is None or live.preset != plan.preset or not live.recall:
         return plan
-    if not 1 / OUTGROWN < history.count_pairs() / live.interactions < OUTGROWN:
+    if not 1 / OUTGROWN < data.events.count_pairs() / live.interactions < OUTGROWN:
         return plan
     err.print(f"Reusing the settings of model {live.version}. To search again, pass --search.")
     return replace(plan, reused=live.settings)

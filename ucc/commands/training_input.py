@@ -5,27 +5,22 @@ from math import inf
 
 from ucc_model.bundle.model import Data
 from ucc_model.data.catalogue import Catalogue
-from ucc_model.data.events import Events
-from ucc_model.data.history import History, merge
+from ucc_model.data.events import Events, concatenate, merge
 from ucc_model.errors import UserError
 from ucc_service.store.records import Erasure, ItemField
 
 
-def gather_history(
-    stored: Data | None,
-    imported: History | None,
-    live_events: list[Events],
-    erasures: list[Erasure],
-) -> History:
-    now = time.time()
-    events = (chunk[entry] for chunk in live_events for entry in range(len(chunk)))
-    parts = [History.of((each.user_id, each.item_id, each.type, each.time) for each in events)]
+def gather_events(
+    stored: Data | None, imported: Events | None, live: list[Events], erasures: list[Erasure]
+) -> Events:
+    """`live` holds all of the store's events, in chunks."""
+    now, parts = time.time(), []
     if stored:
         since = (each for each in erasures if each.position > stored.manifest.log_position)
-        parts.append(stored.history.without({each.digest: inf for each in since}, now))
+        parts.append(stored.events.without({each.digest: inf for each in since}, now))
     if imported:
         parts.append(imported.without({each.digest: each.time for each in erasures}, now))
-    return merge(parts)
+    return merge([*parts, concatenate(live)] if live else parts)
 
 
 def gather_catalogue(
@@ -46,11 +41,11 @@ def gather_catalogue(
     return known.under(items_file).under(patched)
 
 
-def require_shared_ids(items_file: Catalogue, history: History) -> None:
+def require_shared_ids(items_file: Catalogue, events: Events) -> None:
     """Otherwise nothing would be both trained and listed, and every list would be empty."""
-    if items_file.listed and not set(items_file.listed).intersection(history.item_ids):
+    if items_file.listed and not set(items_file.listed).intersection(events.item_ids):
         raise UserError(
             "The items file has none of the interactions' items: it has ids like "
-            f"{items_file.listed[:3]}, and they have ids like {history.item_ids[:3]}. "
+            f"{items_file.listed[:3]}, and they have ids like {events.item_ids[:3]}. "
             "Name its column with --items-column item=NAME."
         )

@@ -1,25 +1,27 @@
 """A model on disk: an immutable folder of NumPy arrays and JSON, with checksums and no pickle.
 
-The layout follows the dataclasses of `saved.py`: an array is a file named by its path of
-fields, and every other field is an entry of `values.json`.
+`manifest.json` names the parts with their versions, and every file with its checksum. A part's
+values are in `PART.json`, and each of its arrays in `PART.NAME.npy`.
 """
 
-import dataclasses
 import hashlib
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 import numpy as np
 import orjson
 
+from ucc_model.bundle import format1
 from ucc_model.bundle.model import Manifest, Model
+from ucc_model.bundle.parts import PART_VERSION, Part, from_parts, to_parts
 from ucc_model.durable import move_durably
 from ucc_model.errors import UserError
 
-FORMAT = 1
-MANIFEST, VALUES = "manifest.json", "values.json"
+FORMAT = 2
+MANIFEST = "manifest.json"
 STAGING = ".staging"
 
 
@@ -32,35 +34,45 @@ def write_bundle(models: Path, model: Model, attachments: Mapping[str, bytes]) -
     staging = models / STAGING
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True)
-    values = {}
-    for name, value in _flatten(model):
-        if isinstance(value, np.ndarray):
-            np.save(staging / f"{name}.npy", value, allow_pickle=False)
-        else:
-            values[name] = value
-    for name, content in {VALUES: orjson.dumps(values), **attachments}.items():
-        (staging / name).write_bytes(content)
-    checksums = {path.name: checksum(path) for path in sorted(staging.iterdir())}
-    manifest = {"format": FORMAT, "model": model.data.manifest, "checksums": checksums}
-    (staging / MANIFEST).write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
-    move_durably(staging, models / model.version)
+    try:
+        parts = to_parts(model)
+        for name, part in parts.items():
+            _write_part(staging, name, part)
+        for name, content in attachments.items():
+            (staging / name).write_bytes(content)
+        manifest = {
+            "format": FORMAT,
+            "model": model.data.manifest,
+            "parts": dict.fromkeys(parts, PART_VERSION),
+            "checksums": {path.name: checksum(path) for path in sorted(staging.iterdir())},
+        }
+        (staging / MANIFEST).write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
+        move_durably(staging, models / model.version)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)  # on a full disk, it is what fills it
 
 
 def read_bundle(folder: Path) -> Model:
     """Checks every file, then maps the arrays so that workers share them."""
     try:
-        checksums = _read_manifest(folder)["checksums"]
+        manifest = _read_manifest(folder)
+        checksums = manifest["checksums"]
         for name, expected in checksums.items():
             if checksum(folder / name) != expected:
                 raise ValueError(f"{name} does not match its checksum")
-        fields = orjson.loads((folder / VALUES).read_bytes())
-        for name in checksums:
-            if name.endswith(".npy"):
-                fields[name.removesuffix(".npy")] = np.asarray(np.load(folder / name, "r"))
-        model: Model = _assemble(Model, fields)
+        # Mapped copy-on-write, as the compiled loops take read-only arrays for another type.
+        arrays = {
+            name.removesuffix(".npy"): np.asarray(np.load(folder / name, "c"))
+            for name in checksums
+            if name.endswith(".npy")
+        }
+        if manifest["format"] == 1:
+            parts = format1.upgrade(arrays | orjson.loads((folder / "values.json").read_bytes()))
+        else:
+            parts = {name: _read_part(folder, name, arrays) for name in manifest["parts"]}
+        return from_parts(_describe(manifest), parts)
     except (OSError, ValueError, KeyError) as error:
         raise DamagedBundleError(f"Model {folder.name} is damaged: {error}") from error
-    return model
 
 
 def list_bundles(models: Path) -> list[Manifest]:
@@ -68,7 +80,7 @@ def list_bundles(models: Path) -> list[Manifest]:
     found = []
     for folder in models.glob("[!.]*"):
         try:
-            found.append(Manifest(**_read_manifest(folder)["model"]))
+            found.append(_describe(_read_manifest(folder)))
         except (OSError, ValueError, KeyError, TypeError):
             continue
     return sorted(found, key=lambda manifest: manifest.created)
@@ -95,21 +107,26 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _flatten(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for field in dataclasses.fields(value):
-        child = getattr(value, field.name)
-        if dataclasses.is_dataclass(child):
-            yield from _flatten(child, f"{prefix}{field.name}.")
+def _describe(manifest: dict[str, Any]) -> Manifest:
+    """An entry that the file lacks takes its default, so that entries can be added."""
+    stored = manifest["model"]
+    if manifest["format"] == 1:
+        stored = format1.upgrade_manifest(stored)
+    names = {each.name for each in fields(Manifest)} & stored.keys()
+    return Manifest(**{name: stored[name] for name in names})
+
+
+def _write_part(folder: Path, name: str, part: Part) -> None:
+    values = {}
+    for key, value in part.items():
+        if isinstance(value, np.ndarray):
+            np.save(folder / f"{name}.{key}.npy", value, allow_pickle=False)
         else:
-            yield prefix + field.name, child
+            values[key] = value
+    (folder / f"{name}.json").write_bytes(orjson.dumps(values))
 
 
-def _assemble(kind: Any, fields: Mapping[str, Any], prefix: str = "") -> Any:
-    return kind(
-        **{
-            name: _assemble(hint, fields, f"{prefix}{name}.")
-            if dataclasses.is_dataclass(hint)
-            else fields[prefix + name]
-            for name, hint in get_type_hints(kind).items()
-        }
-    )
+def _read_part(folder: Path, name: str, arrays: Mapping[str, Any]) -> Part:
+    part: Part = orjson.loads((folder / f"{name}.json").read_bytes())
+    prefix = f"{name}."
+    return part | {key[len(prefix) :]: arrays[key] for key in arrays if key.startswith(prefix)}

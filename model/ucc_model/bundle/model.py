@@ -1,37 +1,44 @@
-"""What one training leaves behind, in memory. `bundle.py` puts it on disk."""
+"""What one training leaves behind, in memory. `parts.py` says how it is stored."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from ucc_model.arrays import Floats, Lists, Mask, Rows
+from ucc_model.arrays import Arrays, Floats, Lists, Mask, Rows
 from ucc_model.data.catalogue import Catalogue
-from ucc_model.data.history import History
+from ucc_model.data.effects import Effects
+from ucc_model.data.events import Events
 from ucc_model.data.ids import Vocabulary
 from ucc_model.data.popularity import is_cold
+from ucc_model.data.seen import SeenRules
 from ucc_model.data.text import TextIndex
-from ucc_model.ranking.candidates import LIST_LENGTH, Candidates, Scorer
 from ucc_model.ranking.index import Index
+from ucc_model.ranking.ranker import Ranker
 
-BASELINES = "popularity", "item neighbours"
+SERVED = "served"
+"""The name of the whole recommender, among the methods that validation scores."""
+BASELINES = "popularity", "trending", "item neighbours"
 
 
 @dataclass(frozen=True)
 class Manifest:
-    version: str
-    created: float
-    log_position: int
-    """The last change in the log that this training read."""
-    preset: str
-    settings: dict[str, Any]
-    source: str
+    version: str = ""
+    created: float = 0.0
+    log_position: int = 0
+    """The last change in the store that this training read."""
+    preset: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    source: str = ""
     """A digest of the input files, to tell whether they have changed."""
-    interactions: int
-    listed_items: int
+    interactions: int = 0
+    listed_items: int = 0
     recall: dict[str, list[float]] = field(default_factory=dict)
     """Validation Recall@20 by method, as [value, low, high]. Empty if not validated."""
+    protocol: str = ""
+    """How that was measured. Figures of different protocols do not compare."""
 
 
 @dataclass(frozen=True)
@@ -39,35 +46,58 @@ class Data:
     """History and catalogue. A rollback changes the model and keeps these."""
 
     manifest: Manifest
-    history: History
-    fans: Lists
-    """For each item of the history, the users who liked it."""
+    events: Events
     catalogue: Catalogue
 
-    @cached_property
-    def users(self) -> Vocabulary:
-        return Vocabulary(self.history.user_ids)
 
-    @cached_property
-    def items(self) -> Vocabulary:
-        return Vocabulary(self.history.item_ids)
+@dataclass(frozen=True)
+class StoredLists:
+    """Each trained user's list, made ahead where it depends on nothing but their own history."""
+
+    rows: Rows = field(default_factory=lambda: np.zeros((0, 0), np.int32))
+    scores: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    """Both are (users, length), best first. Short lists end in row 0 with the score -inf."""
+    types: dict[str, str] = field(default_factory=dict)
+    """What each type of the history meant when they were made, as `meaning` gives it."""
+
+    @staticmethod
+    def meaning(type_: str, effects: Effects, rules: SeenRules) -> str:
+        """Its effect, and for how long it counts as seen unless that is for ever."""
+        effect = effects.of(type_)
+        seconds = rules.seconds(type_, effect)
+        return str(effect) if seconds == inf else f"{effect} {seconds:.0f}s"
+
+    def holds_under(self, effects: Effects, rules: SeenRules) -> bool:
+        return bool(len(self.rows)) and all(
+            self.meaning(type_, effects, rules) == then for type_, then in self.types.items()
+        )
 
 
 @dataclass(frozen=True)
 class Model:
-    """The student. Users and items with a vector take the first rows of `data`."""
-
     data: Data
+    user_ids: list[str]
+    item_ids: list[str]
+    """Those with a vector, in the order of the rows."""
     user_vectors: Floats
-    """At length one. A user's length never changes their ranking."""
-    scorer: Scorer
+    """The student's, at length one. A user's length never changes their ranking."""
+    index: Index
+    """Of the student's item vectors."""
     directions: Index
-    """Of the items' vectors at length one."""
+    """Of the same at length one."""
     liked: Lists
-    candidates: Candidates
+    """For each user, the items that training saw them like, in the order of the rows."""
     generated: Lists
     """For each item, the users that eq. 4 gave it."""
     text: TextIndex
+    signals: dict[str, Arrays] = field(default_factory=lambda: {"student": {}})
+    """The signals in use, with what each has learnt."""
+    ranker: Ranker = field(default_factory=Ranker.of_student)
+    has_clock: bool = False
+    """The ranker was learnt from a replay in time, and so its lists follow live events."""
+    type_weights: dict[str, float] = field(default_factory=dict)
+    """How much each type of like says of a user's taste. Other types weigh 1."""
+    lists: StoredLists = field(default_factory=StoredLists)
 
     @property
     def version(self) -> str:
@@ -75,11 +105,26 @@ class Model:
 
     @property
     def item_vectors(self) -> Floats:
-        return self.scorer.index.vectors
+        return self.index.vectors
+
+    @cached_property
+    def users(self) -> Vocabulary:
+        return Vocabulary(self.user_ids)
+
+    @cached_property
+    def likers(self) -> Lists:
+        """For each item, the users that training saw like it."""
+        by_item = self.liked.edges(len(self.item_ids)).T.tocsr()
+        return Lists(by_item.indptr, by_item.indices)
 
     @cached_property
     def degrees(self) -> Rows:
-        return np.diff(self.data.fans.offsets)[: len(self.item_vectors)]
+        return np.bincount(self.liked.values, minlength=len(self.item_ids))
+
+    @cached_property
+    def popularity(self) -> Floats:
+        """The share of users who like each item."""
+        return (self.degrees / len(self.user_ids)).astype(np.float32)
 
     @cached_property
     def cold(self) -> Mask:
@@ -88,15 +133,3 @@ class Model:
     @cached_property
     def by_popularity(self) -> Rows:
         return np.argsort(-self.degrees, kind="stable")
-
-    @cached_property
-    def floors(self) -> Floats:
-        """The score that an item must beat to enter each user's top 20."""
-        return self.candidates.scores[:, LIST_LENGTH - 1].copy()
-
-    @cached_property
-    def reaches(self) -> Rows:
-        """The number of top-20 lists that each item is in."""
-        listed = np.isfinite(self.candidates.scores[:, :LIST_LENGTH])
-        rows = self.candidates.rows[:, :LIST_LENGTH][listed]
-        return np.bincount(rows, minlength=len(self.item_vectors))

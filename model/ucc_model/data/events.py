@@ -115,20 +115,24 @@ class Events:
         return self.take((cutoff < 0) | ((self.time > cutoff) & (self.time <= now)))
 
 
-def merge(parts: Sequence[Events]) -> Events:
-    """All parts' events in time order, with sorted lists that hold only the ids in use.
-
-    Parts may overlap, as two exports do, or an export and the live events. An event that stands
-    in several parts is kept as often as the part that has it most often.
-    """
+def concatenate(parts: Sequence[Events]) -> Events:
+    """All parts' events in the order given, with sorted lists that hold only the ids in use."""
     user_ids, user = _join([(part.user_ids, part.user) for part in parts])
     item_ids, item = _join([(part.item_ids, part.item) for part in parts])
     order_ids, order = _join([(part.order_ids, part.order) for part in parts])
     types, type_ = _join(_in_one_spelling(parts))
     time = np.concatenate([part.time for part in parts])
     quantity = np.concatenate([part.quantity for part in parts])
-    joined = Events(user_ids, item_ids, types, order_ids, user, item, type_, order, time, quantity)
-    sizes = [len(part) for part in parts if len(part)]
+    return Events(user_ids, item_ids, types, order_ids, user, item, type_, order, time, quantity)
+
+
+def merge(parts: Sequence[Events]) -> Events:
+    """As `concatenate`, but in time order and for parts that may overlap.
+
+    Two exports do, or an export and the live events. An event that stands in several parts is
+    kept as often as the part that has it most often.
+    """
+    joined, sizes = concatenate(parts), [len(part) for part in parts if len(part)]
     if len(sizes) > 1:
         joined = joined.take(~_repeats_another_part(joined, sizes))
     return joined.take(np.argsort(joined.time, kind="stable"))

@@ -29,6 +29,17 @@ class Vocabulary:
     def add_all(self, ids: Iterable[str]) -> Rows:
         return np.fromiter(map(self.add, ids), np.int32)
 
+    def translate(self, ids: list[str], column: Rows) -> Rows:
+        """From rows of another list of ids to rows of this one, adding those that are used."""
+        if len(column) < 4 * len(ids):
+            return self.add_all([ids[row] for row in column.tolist()])
+        firsts = np.full(len(ids), len(column))
+        np.minimum.at(firsts, column, np.arange(len(column)))
+        used = np.argsort(firsts)[: np.count_nonzero(firsts < len(column))]
+        rows = np.zeros(len(ids), np.int32)
+        rows[used] = self.add_all([ids[row] for row in used.tolist()])
+        return rows[column]
+
     def find(self, ids: Iterable[str]) -> list[int]:
         """The rows of those ids that are known."""
         return [self.rows[id_] for id_ in ids if id_ in self.rows]

@@ -1,4 +1,4 @@
-"""Section 4.2.2's ten item groups with equal numbers of interactions, and popularity as length."""
+"""Section 4.2.2's ten item groups with equal numbers of interactions."""
 
 import numpy as np
 
@@ -24,9 +24,3 @@ def popularity_groups(degrees: Rows) -> Rows:
 
 def is_cold(degrees: Rows) -> Mask:
     return popularity_groups(degrees) < COLD_GROUPS
-
-
-def with_length_power(items: Floats, power: float) -> Floats:
-    """A vector's length is its item's popularity, so a power under 1 favours the long tail."""
-    lengths: Floats = np.linalg.norm(items, axis=1, keepdims=True)
-    return items * np.maximum(lengths, 1e-12) ** (power - 1)

@@ -62,12 +62,19 @@ class TextIndex:
         rarity = _rarity(np.diff(self.postings.offsets), self.items)
         return sp.csr_array(parts, shape=(BUCKETS, self.items)), rarity
 
+    def by_item(self) -> Sparse:
+        """Items x terms."""
+        return self._matrix[0].T.tocsr()
+
+    def vectors(self, texts: Sequence[Text], terms_of: Terms = terms) -> Sparse:
+        """Texts x terms, with rows of length one."""
+        return _weigh(_presence(texts, terms_of), self._matrix[1])
+
     def nearest(
         self, texts: Sequence[Text], count: int, terms_of: Terms = terms
     ) -> tuple[Rows, Floats]:
         """(texts, count) item rows and their cosines, which are 0 where nothing is shared."""
-        by_term, rarity = self._matrix
-        queries = _weigh(_presence(texts, terms_of), rarity)
+        by_term, queries = self._matrix[0], self.vectors(texts, terms_of)
         shape = len(texts), min(count, self.items)
         rows, cosines = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
         worded = np.flatnonzero(np.diff(queries.indptr))

@@ -14,9 +14,9 @@ from ucc_model.arrays import Floats, Mask, Rows, unit
 APPROXIMATE_FROM = 20_000
 # Scoring this many pairs exactly takes about ten seconds on two cores.
 EXACT_PAIRS = 4e9
-# Deeper than a list, because neighbours lift items into it from that far down.
+# Deeper than a list, because the ranker lifts items into it from that far down.
 WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 100, 400
-SPARE_HITS, BASKET_ITEMS = 10, 3
+SPARE_HITS, BASKET_ITEMS, ROUGH_PROBES = 10, 3, 4
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,27 @@ class Index:
     @classmethod
     def build(cls, vectors: Floats, queries: Floats) -> "Index":
         """Probes as few lists as still agree with a flat search, on a sample of `queries`."""
-        count, dim = vectors.shape
-        if count < APPROXIMATE_FROM:
+        if len(vectors) < APPROXIMATE_FROM:
             return cls(vectors)
-        lists = round(count**0.5)
-        codes: Any = faiss.index_factory(dim, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
-        codes.cp.max_points_per_centroid = 64
-        codes.train(vectors)
-        codes.add(vectors)
+        codes = _inverted_lists(vectors)
         trial = queries[np.random.default_rng(0).permutation(len(queries))[:TRIAL_QUERIES]]
         _, exact = faiss.knn(trial, vectors, AGREEMENT_DEPTH, faiss.METRIC_INNER_PRODUCT)
-        for probes in np.geomspace(4, lists / 2, 16):
+        for probes in np.geomspace(4, codes.nlist / 2, 16):
             codes.nprobe = round(probes)
             found, _ = _rescored(codes, vectors, trial, AGREEMENT_DEPTH)
             agreement = float((exact[:, :, None] == found[:, None, :]).any(axis=2).mean())
             if agreement >= WANTED_AGREEMENT:
                 return cls(vectors, faiss.serialize_index(codes), agreement)
         return cls(vectors)
+
+    @classmethod
+    def rough(cls, vectors: Floats) -> "Index":
+        """For a search whose hits only vote, so that it matters little if some are missed."""
+        if len(vectors) < APPROXIMATE_FROM // 4:
+            return cls(vectors)
+        codes = _inverted_lists(vectors)
+        codes.nprobe = ROUGH_PROBES
+        return cls(vectors, faiss.serialize_index(codes))
 
     @classmethod
     def for_batch(cls, vectors: Floats, queries: Floats) -> "Index":
@@ -89,6 +93,16 @@ class Index:
         best = np.argpartition(-scores, k)[:k] if k < len(rows) else np.arange(len(rows))
         best = best[np.argsort(-scores[best], kind="stable")]
         return rows[best], scores[best]
+
+
+def _inverted_lists(vectors: Floats) -> Any:
+    count, dim = vectors.shape
+    layout = f"IVF{round(count**0.5)},SQ8"
+    codes: Any = faiss.index_factory(dim, layout, faiss.METRIC_INNER_PRODUCT)
+    codes.cp.max_points_per_centroid = 64
+    codes.train(vectors)
+    codes.add(vectors)
+    return codes
 
 
 def _rescored(codes: Any, vectors: Floats, queries: Floats, k: int) -> tuple[Rows, Floats]:

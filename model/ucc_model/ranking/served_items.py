@@ -1,79 +1,102 @@
-"""The items on offer right now: the trained ones, plus placed ones, less hidden ones."""
+"""The items on offer right now: the trained ones, plus later ones, less hidden ones."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ucc_model.arrays import Floats, Mask, Rows
+from ucc_model.arrays import Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Model
+from ucc_model.data.catalogue import Catalogue
+from ucc_model.data.clock import Likes
 from ucc_model.data.ids import Vocabulary
+from ucc_model.data.live_catalogue import LiveCatalogue
+
+EARNED_FROM = 4
+"""From this many users, a ranker with a clock may list an item that training never saw. Fewer
+would let one or two people put any id on show."""
 
 
-class Shelf:
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.trained = len(model.item_vectors)
-        self.items = Vocabulary(model.data.history.item_ids)
-        self.shown: Mask = np.ones(len(self.items), bool)
-        """By item row. False for hidden and for unlisted items."""
-        self.as_trained: Mask = np.ones(self.trained, bool)
-        """Shown, and with its trained vector and not a placed one."""
-        self.young: set[int] = set()
-        """The placed items that the cap on new items applies to."""
-        self.lengths: Floats = np.zeros(0, np.float32)
-        """By item row, the length of its placed vector."""
-        self._slots: dict[int, int] = {}
-        self._rows: Rows = np.zeros(0, np.int64)
-        self._vectors = np.zeros((0, model.item_vectors.shape[1]), np.float32)
+class ServedItems:
+    """Trained items take the first rows. The masks may be longer than `ids`."""
 
-    @property
-    def placed_rows(self) -> Rows:
-        return self._rows[: len(self._slots)]
+    def __init__(self, model: Model, catalogue: Catalogue) -> None:
+        self._model, self.trained = model, len(model.item_ids)
+        self.ids = Vocabulary(model.item_ids)
+        self.catalogue = LiveCatalogue(catalogue, self.ids)
+        self.shown: Mask = np.zeros(0, bool)
+        """Listed, and not hidden."""
+        self.eligible: Mask = np.zeros(0, bool)
+        """Shown, and it has a vector or has earned its place."""
+        self.rankable: Mask = np.zeros(0, bool)
+        """Eligible, and trained or has earned its place. The other eligible items go to their
+        audience, and to lists that nothing else can fill."""
+        self.placed: dict[int, Floats] = {}
+        """By row, the direction that a refresh gave an item."""
+        self.retitled: set[int] = set()
+        """Rows whose text was edited. Whoever keeps text empties it."""
+        self._likers: Rows = np.zeros(0, np.int64)
+        self._known = 0
+        self._take_in_new_ids()
 
-    @property
-    def placed_vectors(self) -> Floats:
-        return self._vectors[: len(self._slots)]
+    def __len__(self) -> int:
+        return len(self.ids)
 
     def row(self, item_id: str) -> int:
-        row = self.items.add(item_id)
-        self.shown = _with_room(self.shown, row)
+        """The item's row, which is new if the item is."""
+        row = self.ids.add(item_id)
+        self._take_in_new_ids()
         return row
 
     def has_vector(self, row: int) -> bool:
-        return row < self.trained or row in self._slots
+        return row < self.trained or row in self.placed
 
-    def vector(self, row: int) -> Floats:
-        slot = self._slots.get(row)
-        vector: Floats = self.model.item_vectors[row] if slot is None else self._vectors[slot]
-        return vector
+    def direction(self, row: int) -> Floats:
+        """The item's vector at length one: the placed one, if it has that."""
+        placed = self.placed.get(row)
+        return self._model.directions.vectors[row] if placed is None else placed
 
-    def show(self, row: int, shown: bool) -> None:
-        self.shown[row] = shown
-        if row < self.trained:
-            self.as_trained[row] = shown and row not in self._slots
+    def set_field(self, item_id: str, name: str, value: Any) -> None:
+        row = self.row(item_id)
+        self.catalogue.set_field(item_id, name, value)
+        if name in ("title", "categories"):
+            self.retitled.add(row)
+        self.shown[row] = self.catalogue.is_shown(item_id)
+        self._update([row])
 
-    def place(self, row: int, vector: Floats | None, young: bool) -> None:
-        """Give an item a vector over its trained one, or with None take that away."""
-        self.young.discard(row)
-        if vector is not None:
-            slot = self._slots.setdefault(row, len(self._slots))
-            self._rows = _with_room(self._rows, slot)
-            self._vectors = _with_room(self._vectors, slot)
-            self._rows[slot], self._vectors[slot] = row, vector
-            self.lengths = _with_room(self.lengths, row)
-            self.lengths[row] = np.linalg.norm(vector)
-            if young:
-                self.young.add(row)
-        elif row in self._slots:
-            slot, last = self._slots[row], len(self._slots) - 1
-            self._rows[slot], self._vectors[slot] = self._rows[last], self._vectors[last]
-            self._slots[int(self._rows[slot])] = slot
-            del self._slots[row]
-        self.show(row, bool(self.shown[row]))
+    def show_all_trained(self) -> None:
+        for mask in (self.shown, self.eligible, self.rankable):
+            mask[: self.trained] = True
 
+    def place(self, row: int, direction: Floats | None) -> None:
+        """Give an item a direction, or with None take it away."""
+        if direction is None:
+            self.placed.pop(row, None)
+        else:
+            self.placed[row] = direction
+        self._update([row])
 
-def _with_room(array: NDArray[Any], index: int) -> NDArray[Any]:
-    if index < len(array):
-        return array
-    return np.concatenate([array, np.zeros((index + 1, *array.shape[1:]), array.dtype)])
+    def observe(self, likes: Likes) -> None:
+        self._take_in_new_ids()
+        untrained = likes.item[likes.is_first & (likes.item >= self.trained)]
+        if self._model.has_clock and len(untrained):
+            np.add.at(self._likers, untrained, 1)
+            self._update(set(untrained.tolist()))
+
+    def _take_in_new_ids(self) -> None:
+        first, last = self._known, len(self.ids)
+        if first == last:
+            return
+        self._known, self._likers = last, with_room(self._likers, last)
+        self.shown, self.eligible, self.rankable = (
+            with_room(mask, last) for mask in (self.shown, self.eligible, self.rankable)
+        )
+        self.shown[first:last] = list(map(self.catalogue.is_shown, self.ids.ids[first:last]))
+        trained = slice(first, self.trained)
+        self.eligible[trained] = self.rankable[trained] = self.shown[trained]
+
+    def _update(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            earned = row < self.trained or self._likers[row] >= EARNED_FROM
+            self.rankable[row] = self.shown[row] and earned
+            self.eligible[row] = self.shown[row] and (earned or row in self.placed)

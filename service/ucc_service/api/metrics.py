@@ -66,7 +66,7 @@ class Metrics:
         )
         yield GaugeMetricFamily("ucc_items_waiting", "Cold items waiting for a refresh.", waiting)
         yield GaugeMetricFamily(
-            "ucc_items_placed", "Items placed since training.", len(state.shelf.placed_rows)
+            "ucc_items_placed", "Items placed since training.", len(state.items.placed)
         )
         yield CounterMetricFamily(
             "ucc_refused_promotions", "Models that a gate refused.", len(state.refusals)

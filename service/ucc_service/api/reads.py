@@ -2,6 +2,7 @@
 
 import orjson
 
+from ucc_model.ranking.query import Entry, Query
 from ucc_service.api.keys import Access
 from ucc_service.api.routes import RequestError, Response, route
 from ucc_service.api.schemas import (
@@ -13,8 +14,6 @@ from ucc_service.api.schemas import (
     SimilarItems,
 )
 from ucc_service.api.worker import Worker
-from ucc_service.runtime import lists
-from ucc_service.runtime.lists import Entry, Filters
 from ucc_service.runtime.state import State
 
 NOT_FOUND = "No item has this id."
@@ -24,7 +23,7 @@ NOT_FOUND = "No item has this id."
 async def recommend(worker: Worker, user_id: str, query: ListOptions) -> Response:
     """A user's best unseen items. An unknown user gets the popular ones."""
     state = await worker.live.current()
-    entries = lists.recommend(state, user_id, Filters(**query))
+    entries = state.recommender.recommend(Query(user_id, **query))
     return _reply(worker, state, entries, user_id=user_id)
 
 
@@ -34,7 +33,7 @@ async def recommend_for_basket(worker: Worker, body: Basket) -> Response:
     state = await worker.live.current()
     user_id, basket = body.pop("user_id", None), body.pop("item_ids", ())
     options: ListOptions = body
-    entries = lists.recommend(state, user_id, Filters(**options), basket)
+    entries = state.recommender.recommend(Query(user_id, basket, **options))
     return _reply(worker, state, entries, user_id=user_id)
 
 
@@ -42,8 +41,9 @@ async def recommend_for_basket(worker: Worker, body: Basket) -> Response:
 async def similar(worker: Worker, item_id: str, query: ListOptions) -> Response:
     """The items most like this one."""
     state = await worker.live.current()
-    if (entries := lists.similar(state, item_id, Filters(**query))) is None:
+    if item_id not in state.items.ids.rows:
         raise RequestError(404, NOT_FOUND)
+    entries = state.recommender.recommend(Query(similar_to=item_id, **query))
     return _reply(worker, state, entries, item_id=item_id)
 
 
@@ -51,19 +51,19 @@ async def similar(worker: Worker, item_id: str, query: ListOptions) -> Response:
 async def item(worker: Worker, item_id: str) -> Item:
     """What the service knows of an item."""
     state = await worker.live.current()
-    if item_id not in state.shelf.items.rows:
+    if item_id not in state.items.ids.rows:
         raise RequestError(404, NOT_FOUND)
     return describe(state, item_id)
 
 
 def describe(state: State, item_id: str) -> Item:
-    fields, rows = state.items.describe(item_id), state.shelf.items.find([item_id])
+    fields, rows = state.catalogue.describe(item_id), state.items.ids.find([item_id])
     return Item(
         item_id=item_id,
         title=fields["title"],
         categories=fields["categories"],
         hidden=fields["hidden"],
-        recommendable=any(state.shelf.has_vector(row) and state.shelf.shown[row] for row in rows),
+        recommendable=bool(state.items.eligible[rows].any()),
     )
 
 

@@ -25,7 +25,7 @@ from ucc_service.api.schemas import (
 from ucc_service.api.worker import Worker
 from ucc_service.runtime import placer
 from ucc_service.runtime.live import in_turns
-from ucc_service.runtime.refresh import News
+from ucc_service.runtime.refresh import ItemUpdate
 from ucc_service.store.records import ItemField, NewEvent
 from ucc_service.store.store import StoreUnavailableError
 
@@ -33,7 +33,7 @@ from ucc_service.store.store import StoreUnavailableError
 @route("POST /items/cold-refresh", Access.ADMIN, max_body=BATCH_BODY)
 async def cold_refresh(worker: Worker, body: RefreshRequest | None = None) -> Refreshed:
     """Make new or cold items recommendable at once. No body: every cold item with new events."""
-    requested = None if body is None or body.items is None else await news_of(body.items)
+    requested = None if body is None or body.items is None else await updates_of(body.items)
     return Refreshed(items=await placer.refresh(worker.live, requested))
 
 
@@ -77,17 +77,17 @@ async def erase_user(worker: Worker, user_id: str) -> Response:
     return Response(reply, 202 if live.store.holds_erased_rows() else 200)
 
 
-async def news_of(items: Iterable[NewItem]) -> dict[str, News]:
+async def updates_of(items: Iterable[NewItem]) -> dict[str, ItemUpdate]:
     """An item that is named twice gets both entries' users, and the later one's fields."""
-    news: dict[str, News] = {}
+    updates: dict[str, ItemUpdate] = {}
     async for item in in_turns(items):
         fields = item.model_dump(include={"similar_to", "title", "categories"}, exclude_none=True)
         fields |= item.model_dump(include={"reach"}, exclude_unset=True)
-        earlier = news.get(item.item_id, News())
-        news[item.item_id] = News(
+        earlier = updates.get(item.item_id, ItemUpdate())
+        updates[item.item_id] = ItemUpdate(
             [*earlier.user_ids, *(item.user_ids or ())], {**earlier.fields, **fields}
         )
-    return news
+    return updates
 
 
 def _new_event(event: Event) -> NewEvent:

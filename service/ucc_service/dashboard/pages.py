@@ -17,7 +17,7 @@ from ucc_service.api.keys import Access, same
 from ucc_service.api.parsing import header
 from ucc_service.api.schemas import MAX_FIELDS, NewItem
 from ucc_service.api.worker import Worker
-from ucc_service.api.writes import news_of
+from ucc_service.api.writes import updates_of
 from ucc_service.dashboard import explain
 from ucc_service.releases.promotion import model_statuses
 from ucc_service.runtime import placer
@@ -92,7 +92,7 @@ async def add_item(request: Request, worker: ThisWorker) -> Response:
     except ValidationError as error:
         problem = error.errors()[0]
         return await _dashboard(request, worker, message=f"{problem['loc'][0]}: {problem['msg']}")
-    (outcome,) = await placer.refresh(worker.live, await news_of([item]))
+    (outcome,) = await placer.refresh(worker.live, await updates_of([item]))
     status = outcome.status.replace("_", " ").capitalize()
     message = f"{status}, in {outcome.reach} lists. {outcome.reason}"
     return await _dashboard(request, worker, item=item.item_id, message=message)
@@ -109,15 +109,15 @@ async def _dashboard(
         "dashboard.html",
         report=orjson.loads((live.home.models / state.model.version / "report.json").read_bytes()),
         created=state.model.data.manifest.created,
-        placed=len(state.shelf.placed_rows),
+        placed=len(state.items.placed),
         models=models,
         requests=traffic.totals("ucc_requests_total", "route"),
         seconds=traffic.totals("ucc_request_seconds_sum", "route"),
         sources=traffic.totals("ucc_lists_total", "source"),
         user=user and explain.user_view(state, user),
         item=item and explain.item_view(state, item),
-        title_of=lambda item_id: state.items.describe(item_id)["title"] or item_id,
-        some_user=next(state.users.ids(), ""),
+        title_of=lambda item_id: state.catalogue.describe(item_id)["title"] or item_id,
+        some_user=next(state.histories.user_ids(), ""),
         token=_form_token(request, worker),
         message=message,
     )

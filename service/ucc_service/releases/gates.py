@@ -1,6 +1,6 @@
 """Whether a new model may replace the live one."""
 
-from ucc_model.bundle.model import BASELINES, Manifest
+from ucc_model.bundle.model import BASELINES, SERVED, Manifest
 
 SMALLEST_HISTORY, SMALLEST_CATALOGUE = 0.75, 0.5
 SMALLEST_LEAD = 0.9
@@ -29,7 +29,7 @@ def too_weak(new: Manifest, live: Manifest) -> str | None:
     popular, popular_low, _ = new.recall["popularity"]
     if high < popular_low:
         return f"Its Recall@20 of {value:.4f} is clearly below the popular list's {popular:.4f}."
-    if not live.recall:
+    if not live.recall or live.protocol != new.protocol:
         return None
     # Recall moves with the data, so models are compared by their lead over the baselines.
     live_value, live_low, _ = served_recall(live)
@@ -42,8 +42,8 @@ def too_weak(new: Manifest, live: Manifest) -> str | None:
 
 
 def served_recall(manifest: Manifest) -> list[float]:
-    return manifest.recall[manifest.settings["stage"]]
+    return manifest.recall[SERVED]
 
 
 def _baseline(manifest: Manifest) -> float:
-    return max(manifest.recall[name][0] for name in BASELINES)
+    return max(manifest.recall[name][0] for name in BASELINES if name in manifest.recall)

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ucc_model.bundle.model import Data, Model
 from ucc_model.errors import UserError
+from ucc_model.ranking.query import Query
 from ucc_service.home import Home
 from ucc_service.runtime.health import REPAIR, BundleFiles, NotReadyError, has_every_import
 from ucc_service.runtime.state import State, live_bundles, load_state, read_bundles
@@ -61,7 +62,9 @@ class Live:
         self._require_intact_files()
         if (announced := self.store.announced()) > self._caught_up:
             await self.catch_up(announced)
-        if self._swap and not self._failed:
+        if self._swap and self.state.has_old_effects:
+            await asyncio.wait([self._swap])
+        elif self._swap and not self._failed and self._wanted_bundles() != self.state.bundles:
             patience = max(0, self._swap_began + SWAP_PATIENCE - time.monotonic())
             await asyncio.wait([self._swap], timeout=patience)
         return self.state
@@ -122,13 +125,17 @@ class Live:
         files = BundleFiles(self.home, [model.version, data.manifest.version])
         return _warmed(load_state(self.store, model, data)), files
 
+    def _wanted_bundles(self) -> tuple[str, str]:
+        return self.state.release.model, self.state.release.data
+
     def _swap_if_due(self) -> None:
-        wanted = self.state.release.model, self.state.release.data
-        if wanted == self.state.bundles and not self.files.gone:
+        wanted, state = self._wanted_bundles(), self.state
+        # A run of erasures is not to keep a core busy with loading.
+        has_rested = time.monotonic() > self._swap_began + SWAP_RETRY
+        is_outdated = state.has_old_effects or (state.has_old_trends and has_rested)
+        if wanted == state.bundles and not (self.files.gone or is_outdated):
             self._failed = self._bundle_problem = None
-        elif not self._swap and (
-            wanted != self._failed or time.monotonic() > self._swap_began + SWAP_RETRY
-        ):
+        elif not self._swap and (wanted != self._failed or has_rested):
             self._swap_began = time.monotonic()
             self._failed = self._failed if wanted == self._failed else None
             self._swap = asyncio.create_task(self._swap_bundles())
@@ -172,8 +179,10 @@ async def _apply(state: State, changes: list[Change]) -> None:
 
 def _warmed(state: State) -> State:
     """Build now what the first requests would otherwise wait for."""
-    model = state.model
-    _ = model.scorer.index.searcher, model.directions.searcher
-    _ = model.floors, model.cold, model.by_popularity
-    _ = model.data.users, model.data.history.offsets, state.data.users, state.data.items
+    model, recommender = state.model, state.recommender
+    _ = model.directions.searcher, model.likers
+    user_id, item_id = model.user_ids[0], model.item_ids[0]
+    for query in (Query(), Query(user_id, [item_id], include_seen=True), Query(similar_to=item_id)):
+        recommender.recommend(query)
+    next(state.histories.likers(0), None)
     return state

@@ -5,17 +5,18 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
+from ucc_model.data.live_catalogue import ARRIVED, REFRESHED
 from ucc_service.api.schemas import RefreshedItem
-from ucc_service.runtime.items import ARRIVED, REFRESHED
 from ucc_service.runtime.live import Live, in_turns
 from ucc_service.runtime.refresh import (
     BATCH,
     NO_EVIDENCE,
-    NO_NEWS,
-    News,
+    NO_UPDATE,
+    ItemUpdate,
     Plan,
     carry_out,
     is_warm,
+    likers,
     outdated,
     plan,
     take_waiting,
@@ -26,27 +27,27 @@ from ucc_service.store.store import StoreUnavailableError
 from ucc_service.store.writer import Writer
 
 
-async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[RefreshedItem]:
+async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> list[RefreshedItem]:
     """With nothing requested: every cold item that has events since training."""
     state, now = await live.current(), time.time()
     changes: list[Record] = []
     first_users: list[tuple[str, str]] = []
     if requested is None:
-        eventful = [id_ for id_, fans in state.users.live_fans.items() if fans]
-        news = {id_: NO_NEWS for id_ in eventful if not is_warm(state, id_)}
+        eventful = [state.items.ids.ids[row] for row in state.histories.live_items().tolist()]
+        updates = {id_: NO_UPDATE for id_ in eventful if not is_warm(state, id_)}
     else:
-        news = {}
+        updates = {}
         async for item_id, given in in_turns(requested.items()):
             stamps = {REFRESHED: now} | ({} if is_warm(state, item_id) else {ARRIVED: now})
-            news[item_id] = News(given.user_ids, {**given.fields, **stamps})
+            updates[item_id] = ItemUpdate(given.user_ids, {**given.fields, **stamps})
             if given.user_ids:
-                known = state.users.fans(item_id)
+                known = set(likers(state, item_id))
                 first_users += ((each, item_id) for each in given.user_ids if each not in known)
-            changes += (ItemField(item_id, *field) for field in news[item_id].fields.items())
-    had_vector = {id_ for id_ in news if _has_vector(state, id_)}
+            changes += (ItemField(item_id, *field) for field in updates[item_id].fields.items())
+    had_vector = {id_ for id_ in updates if _has_vector(state, id_)}
 
     # Evidence and placements go in one transaction, so that a failure changes nothing.
-    plans = await _plan_all(state, news)
+    plans = await _plan_all(state, updates)
     changes += await _carry_out(state, outdated(state, plans), as_of=None)
 
     def write(writer: Writer) -> None:
@@ -58,12 +59,16 @@ async def refresh(live: Live, requested: Mapping[str, News] | None) -> list[Refr
 
     # An item may be like another of this request, and the model may have been swapped meanwhile.
     state = await live.current()
-    state.waiting.difference_update(news)
+    state.waiting.difference_update(updates)
     as_of = state.position
-    plans = await _plan_all(state, dict.fromkeys(news, NO_NEWS))
+    plans = await _plan_all(state, dict.fromkeys(updates, NO_UPDATE))
     with suppress(StoreUnavailableError):
         await _store(live, state, plans, as_of)
-    return [_outcome(state, each, each.item_id in had_vector) async for each in in_turns(plans)]
+    reaches = await _reaches(state, list(updates))
+    return [
+        _outcome(state, each, each.item_id in had_vector, reaches[each.item_id])
+        async for each in in_turns(plans)
+    ]
 
 
 async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
@@ -77,15 +82,15 @@ async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
             return
         while (state := await live.current()).waiting and time.monotonic() < deadline:
             as_of = state.position
-            plans = await _plan_all(state, dict.fromkeys(take_waiting(state), NO_NEWS))
+            plans = await _plan_all(state, dict.fromkeys(take_waiting(state), NO_UPDATE))
             await _store(live, state, plans, as_of)
             await asyncio.sleep(0)
             if live.writes_under_way:
                 return  # a shop is waiting for those
 
 
-async def _plan_all(state: State, news: Mapping[str, News]) -> list[Plan]:
-    return [plan(state, item_id, given) async for item_id, given in in_turns(news.items())]
+async def _plan_all(state: State, updates: Mapping[str, ItemUpdate]) -> list[Plan]:
+    return [plan(state, item_id, given) async for item_id, given in in_turns(updates.items())]
 
 
 async def _carry_out(state: State, plans: Sequence[Plan], as_of: int | None) -> list[Record]:
@@ -107,26 +112,35 @@ async def _store(live: Live, state: State, plans: Sequence[Plan], as_of: int) ->
             raise
 
 
+async def _reaches(state: State, item_ids: list[str]) -> dict[str, int]:
+    """In how many trained users' top 20 each item has a place."""
+    contenders = state.recommender.exposure.contenders().among(state.items.eligible)
+    rows = [state.items.ids.rows.get(item_id, -1) for item_id in item_ids]
+    audiences = await asyncio.to_thread(contenders.users_shown, rows, state.model.user_vectors)
+    reaches = {}
+    async for item_id, audience in in_turns(zip(item_ids, audiences, strict=True)):
+        has_met = map(
+            state.recommender.trained_row, likers(state, item_id) if len(audience) else ()
+        )
+        reaches[item_id] = len(set(audience.tolist()).difference(has_met))
+    return reaches
+
+
 def _has_vector(state: State, item_id: str) -> bool:
-    return any(map(state.shelf.has_vector, state.shelf.items.find([item_id])))
+    return any(map(state.items.has_vector, state.items.ids.find([item_id])))
 
 
-def _outcome(state: State, done: Plan, had_vector: bool) -> RefreshedItem:
+def _outcome(state: State, done: Plan, had_vector: bool, reach: int) -> RefreshedItem:
     status, reason = done.status, done.reason
     placed = state.placed.get(done.item_id)
     if status is None and not _has_vector(state, done.item_id):
         status, reason = NO_EVIDENCE, f"{reason} No trained item has text like it."
-    if placed and placed.evidence:
-        generated, reach = len(placed.generated), placed.reach
-    else:
-        rows = [row for row in state.shelf.items.find([done.item_id]) if row < state.shelf.trained]
-        generated, reach = 0, int(state.model.reaches[rows].sum())
-    if state.items.describe(done.item_id)["hidden"]:
+    if state.catalogue.describe(done.item_id)["hidden"]:
         reason += " It is hidden, so no list shows it."
     return RefreshedItem(
         item_id=done.item_id,
         status=status or ("updated" if had_vector else "placed"),
         reason=reason,
-        generated_users=generated,
+        generated_users=len(placed.generated) if placed else 0,
         reach=reach,
     )

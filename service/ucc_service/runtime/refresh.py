@@ -4,31 +4,35 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import orjson
 
-from ucc_model.arrays import Floats
 from ucc_model.bundle.model import Model
-from ucc_model.cold.placement import Evidence, fair_share, place
-from ucc_service.runtime.items import ARRIVED, YOUNG_SECONDS
+from ucc_model.cold.placement import Evidence, place
+from ucc_model.data.live_catalogue import ARRIVED, YOUNG_SECONDS
 from ucc_service.runtime.state import State
 from ucc_service.store.records import ItemField, Placement, Record
 
 BATCH = 256
+MOST_USERS = 50
+"""An item's first users place it. More would hardly move it, and each would cost a placing."""
+UNASKED_USERS = 3
+"""How many new users it takes to put an item on show that the shop has not asked for."""
 WARM, UNLISTED, NO_EVIDENCE = "already_warm", "not_listed", "no_usable_evidence"
 
 
 @dataclass(frozen=True)
-class News:
-    """What a request says of an item, before it is in the log."""
+class ItemUpdate:
+    """What a request says of an item, before it is in the store."""
 
     user_ids: Sequence[str] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
 
 
-NO_NEWS = News()
+NO_UPDATE = ItemUpdate()
 
 
 @dataclass(frozen=True)
@@ -44,65 +48,67 @@ class Plan:
 
 
 def is_warm(state: State, item_id: str) -> bool:
-    """A young item is not left to training until that gives it its fair share of lists."""
-    row, model = _trained_row(state, item_id), state.model
-    if row is None or model.cold[row]:
-        return False
-    return not _is_young(model, state.items.describe(item_id)) or bool(
-        model.reaches[row] >= fair_share(model)
-    )
+    row = _trained_row(state, item_id)
+    return row is not None and not state.model.cold[row]
 
 
-def plan(state: State, item_id: str, news: News = NO_NEWS) -> Plan:
+def plan(state: State, item_id: str, update: ItemUpdate = NO_UPDATE) -> Plan:
     """Reads the state, so it must not run beside `State.apply`."""
-    model, shelf = state.model, state.shelf
+    model, items = state.model, state.items
     if is_warm(state, item_id):
         return Plan(item_id, "Training saw enough of it, so it keeps its trained vector.", WARM)
-    fields = state.items.describe(item_id) | dict(news.fields)
-    if not state.items.is_listed(item_id, fields):
+    fields = state.catalogue.describe(item_id) | dict(update.fields)
+    if not state.catalogue.is_listed(item_id, fields):
         return Plan(item_id, "It is not in the catalogue. Refresh it by name to list it.", UNLISTED)
 
     row = _trained_row(state, item_id)
-    known = set() if row is None else set(model.data.fans[row].tolist())
-    fans = state.users.fans(item_id).union(news.user_ids)
-    anchors = _fresh_anchors(state, item_id, sorted(fans), known)
-    named = [each for each in dict.fromkeys(fields.get("similar_to", ())) if each != item_id]
-    similar = [each for each in shelf.items.find(named) if shelf.has_vector(each)]
     young = row is None or _is_young(model, fields)
+    trained_users = [] if row is None else model.likers[row].tolist()
+    new_users = _new_users(state, item_id, update, set(trained_users))
+    if not young and len(new_users) < UNASKED_USERS:
+        return Plan(item_id, f"It has under {UNASKED_USERS} new users.", NO_EVIDENCE)
+    vectors = {user_id: state.vector_for_placing(user_id, item_id) for user_id in new_users}
+    with_taste = {user_id: vector for user_id, vector in vectors.items() if vector is not None}
+    named = [each for each in dict.fromkeys(fields.get("similar_to", ())) if each != item_id]
+    similar = [each for each in items.ids.find(named) if items.has_vector(each)]
     has_text = bool(fields["title"] or fields["categories"])
     reason = (
-        f"Evidence: {len(anchors)} of {len(fans)} users are new to it and have a taste, "
+        f"Evidence: {len(with_taste)} of {len(new_users)} users who are new to it have a taste, "
         f"{len(similar)} of {len(named)} similar items have a vector, and it has "
         f"{'a' if has_text else 'no'} title or category."
     )
-    # Text alone does not put a dormant catalogue item on show. An event or a refresh must ask.
-    asked = ARRIVED in fields or bool(fans)
-    usable = (
-        bool(anchors or similar or has_text) and asked if row is None else bool(anchors) or young
-    )
-    if not usable:
+    if row is None:
+        # Text alone does not put a dormant catalogue item on show. An event or a refresh must ask.
+        is_usable = bool(with_taste or similar or has_text) and bool(ARRIVED in fields or new_users)
+    else:
+        is_usable = young or bool(with_taste)
+    if not is_usable:
         return Plan(item_id, reason, NO_EVIDENCE)
 
-    met = [state.users.trained_row(user_id) for user_id in anchors]
+    reach = fields.get("reach") if young else None
+    if not state.catalogue.is_vouched_for(item_id, fields) and len(new_users) < UNASKED_USERS:
+        reach = 0  # it may be a mistyped id
+    new_rows = (state.recommender.trained_row(user_id) for user_id in new_users)
     width = model.item_vectors.shape[1]
     evidence = Evidence(
-        users=np.array(list(anchors.values()), np.float32).reshape(-1, width),
-        similar=np.array([shelf.vector(each) for each in similar], np.float32).reshape(-1, width),
+        users=np.array(list(with_taste.values()), np.float32).reshape(-1, width),
+        similar=np.array(list(map(items.direction, similar)), np.float32).reshape(-1, width),
         text=(fields["title"], fields["categories"]),
-        known_users=np.array([*known, *(each for each in met if each is not None)], np.int64),
+        known_users=np.array(trained_users + [r for r in new_rows if r is not None], np.int64),
         row=row,
         young=young,
-        reach=fields.get("reach") if young else None,
+        reach=reach,
     )
-    basis = (
-        list(anchors),
-        [shelf.items.ids[each] for each in similar],
-        evidence.text,
-        young,
-        evidence.reach,
-    )
+    similar_ids = [items.ids.ids[each] for each in similar]
+    basis = sorted(with_taste), similar_ids, evidence.text, young, reach
     digest = hashlib.sha256(orjson.dumps(basis)).hexdigest()[:16]
     return Plan(item_id, reason, None, evidence, digest, row is None and ARRIVED not in fields)
+
+
+def likers(state: State, item_id: str) -> Iterable[str]:
+    """The users who like an item, in the order in which they first did."""
+    row = state.items.ids.rows.get(item_id)
+    return () if row is None else state.histories.likers(row)
 
 
 def outdated(state: State, plans: Iterable[Plan]) -> list[Plan]:
@@ -142,9 +148,10 @@ def carry_out(model: Model, plans: Sequence[Plan], as_of: int | None) -> list[Re
         if placed := found.get(each.item_id):
             placement = replace(
                 placement,
-                vector=placed.vector,
+                vector=placed.direction,
                 young=evidence[each.item_id].young,
-                reach=placed.reach,
+                reach=placed.audience.size,
+                cutoffs=placed.audience.cutoffs,
                 generated=placed.generated_users.tolist(),
             )
             if each.arrives:
@@ -153,22 +160,16 @@ def carry_out(model: Model, plans: Sequence[Plan], as_of: int | None) -> list[Re
     return changes
 
 
-def _fresh_anchors(
-    state: State, item_id: str, fans: list[str], known: set[int]
-) -> dict[str, Floats]:
-    anchors = {}
-    for user_id in fans:
-        if state.users.trained_row(user_id) not in known:
-            if (vector := state.users.anchor(user_id)) is None:
-                state.await_user(user_id, item_id)
-            else:
-                anchors[user_id] = vector
-    return anchors
+def _new_users(state: State, item_id: str, update: ItemUpdate, trained: set[int]) -> list[str]:
+    """The first of the item's users whom training did not link to it."""
+    everyone = chain(likers(state, item_id), update.user_ids)
+    new = (each for each in everyone if state.recommender.trained_row(each) not in trained)
+    return list(dict.fromkeys(islice(new, 2 * MOST_USERS)))[:MOST_USERS]
 
 
 def _trained_row(state: State, item_id: str) -> int | None:
-    row = state.shelf.items.rows.get(item_id)
-    return row if row is not None and row < state.shelf.trained else None
+    row = state.items.ids.rows.get(item_id)
+    return row if row is not None and row < state.items.trained else None
 
 
 def _is_young(model: Model, fields: Mapping[str, Any]) -> bool:

@@ -1,44 +1,16 @@
-"""Which types of event count as seen, and for how long."""
+"""The stored rules of `ucc seen`: for how long each type of event counts as seen."""
 
-import re
 from collections.abc import Mapping
-from math import inf
 
-from ucc_model.data.effects import type_key, type_name
-from ucc_model.errors import UserError
+from ucc_model.data.effects import type_key
+from ucc_model.data.seen import SeenRules
+from ucc_service.store.reader import Reader
 from ucc_service.store.records import SEEN, Setting
 from ucc_service.store.store import Store
 
-ANY_TYPE = "*"
-DEFAULT_RULES = {ANY_TYPE: "forever", "view": "1d", "click": "1d"}
-UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
-
-def seconds(duration: str) -> float:
-    if duration in ("forever", "never"):
-        return inf if duration == "forever" else 0
-    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", duration)):
-        raise UserError(
-            f"{duration!r} is not a duration. Write 90s, 15m, 12h, 30d, 2w, never or forever."
-        )
-    return float(found[1]) * UNITS[found[2]]
-
-
-class SeenRules(dict[str, float]):
-    """Seconds for which an event keeps its item off the user's lists, by type."""
-
-    def __init__(self, rules: Mapping[str, str]) -> None:
-        """`rules` maps types, in any spelling, to durations. They outrank the defaults."""
-        by_key = {
-            type_key(type_): (type_name(type_), duration)
-            for type_, duration in [*DEFAULT_RULES.items(), *rules.items()]
-        }
-        self.written = dict(by_key.values())
-        self._by_key = {key: seconds(duration) for key, (_, duration) in by_key.items()}
-
-    def __missing__(self, type_: str) -> float:
-        self[type_] = self._by_key.get(type_key(type_), self._by_key[ANY_TYPE])
-        return self[type_]
+def stored_seen_rules(reader: Reader) -> SeenRules:
+    return SeenRules(reader.setting(SEEN))
 
 
 def change_rules(store: Store, changes: Mapping[str, str]) -> SeenRules:

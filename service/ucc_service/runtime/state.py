@@ -1,24 +1,29 @@
-"""A worker's state, which is a function of bundle and log.
+"""A worker's state, which is a function of bundle and store.
 
-So restarts, extra workers, swaps and rollbacks are one mechanism: load, then apply records.
+So restarts, extra workers, swaps and rollbacks are one mechanism: load, then apply changes.
 """
 
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+import numpy as np
+
+from ucc_model.arrays import Floats, edge_matrix, unit
 from ucc_model.bundle.files import DamagedBundleError, read_bundle
 from ucc_model.bundle.model import Data, Model
+from ucc_model.cold.exposure import Audience, find_audiences
+from ucc_model.data.effects import Effects
 from ucc_model.data.events import Events
+from ucc_model.data.seen import SeenRules
 from ucc_model.errors import UserError
-from ucc_model.ranking.served_items import Shelf
+from ucc_model.ranking.recommender import Recommender
+from ucc_model.ranking.user_vectors import user_vector
 from ucc_service.home import Home
-from ucc_service.runtime.items import Items
-from ucc_service.runtime.seen import SeenRules
-from ucc_service.runtime.users import Users
+from ucc_service.runtime.event_types import stored_effects
 from ucc_service.store.records import (
     SEEN,
+    TYPES,
     Change,
     Erasure,
     EventBatch,
@@ -32,34 +37,31 @@ from ucc_service.store.store import Store
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True, slots=True)
-class Placed:
-    evidence: str
-    """A digest of what the placement came from."""
-    reach: int = 0
-    generated: tuple[int, ...] = ()
+CACHED_VECTORS = 5000
 
 
 class State:
-    def __init__(self, model: Model, data: Data) -> None:
-        self.model, self.data = model, data
-        self.shelf = Shelf(model)
-        self.users = Users(self.shelf, data)
-        self.items = Items(self.shelf, data.catalogue)
-        self.placed: dict[str, Placed] = {}
+    def __init__(self, recommender: Recommender) -> None:
+        self.recommender = recommender
+        self.model, self.data = recommender.model, recommender.data
+        self.items, self.histories = recommender.items, recommender.histories
+        self.catalogue = self.items.catalogue
+        self.placed: dict[str, Placement] = {}
         self.refusals: dict[str, str] = {}
-        self.release = Release(model.version, data.manifest.version)
-        """The latest in the log. When it names other bundles, it is time to swap."""
-        self.position = data.manifest.log_position
+        self.release = Release(*self.bundles)
+        """The latest in the store. When it names other bundles, it is time to swap."""
+        self.position = self.data.manifest.log_position
+        self.has_old_effects = False
+        """A type's effect has changed, so the state must be loaded again before the next read."""
+        self.has_old_trends = False
+        """An erased user still counts in trends, until the state is loaded again."""
         self.waiting: set[str] = set()
         """Items whose placement may be out of date. After a rollback, that is the newer ones."""
-        if data is not model.data:
-            self.waiting.update(
-                set(data.history.item_ids) - set(self.shelf.items.ids[: self.shelf.trained])
-            )
+        if self.data is not self.model.data:
+            self.waiting.update(set(self.data.events.item_ids) - set(self.model.item_ids))
         self._followers: defaultdict[str, set[str]] = defaultdict(set)
         self._awaited: defaultdict[str, set[str]] = defaultdict(set)
+        self._vectors: dict[str, tuple[int, Floats | None]] = {}
 
     @property
     def bundles(self) -> tuple[str, str]:
@@ -75,26 +77,36 @@ class State:
                 case Placement() if change.model == self.model.version:
                     self._apply_placement(change)
                 case Erasure():
-                    self.users.erase(change.digest, change.position)
+                    self.recommender.erase(change.digest)
                     self.waiting.update(self.placed)
+                    self.has_old_trends = self.model.has_clock
                 case Release():
                     self.release = change
                 case Setting() if change.name == SEEN:
-                    self.users.set_rules(SeenRules(change.value))
+                    self.recommender.set_seen_rules(SeenRules(change.value))
+                case Setting() if change.name == TYPES:
+                    self.has_old_effects = Effects(change.value) != self.histories.effects
                 case Refusal():
                     self.refusals[change.model] = change.reason
             self.position = max(self.position, change.position)
 
-    def await_user(self, user_id: str, item_id: str) -> None:
-        """Look at the item again when this user, who has no taste yet, does something."""
-        self._awaited[user_id].add(item_id)
+    def vector_for_placing(self, user_id: str, item_id: str) -> Floats | None:
+        """A user's vector, from trained vectors only. Without one, the item waits for them."""
+        if (row := self.recommender.trained_row(user_id)) is not None:
+            trained: Floats = self.model.user_vectors[row]
+            return trained
+        latest = self.histories.latest_entry(user_id)
+        if self._vectors.get(user_id, (None,))[0] != latest:
+            if len(self._vectors) >= CACHED_VECTORS:
+                self._vectors.clear()
+            profile = self.recommender.profile(user_id)
+            self._vectors[user_id] = latest, user_vector(self.model, None, profile, None)
+        if (vector := self._vectors[user_id][1]) is None:
+            self._awaited[user_id].add(item_id)
+        return vector
 
     def _apply_events(self, events: Events) -> None:
-        columns = (each.tolist() for each in (events.user, events.item, events.type, events.time))
-        for user, item, type_, time in zip(*columns, strict=True):
-            self.users.add_event(
-                events.user_ids[user], events.item_ids[item], events.types[type_], time
-            )
+        self.recommender.add_events(events)
         self.waiting.update(events.item_ids)
         for user_id in self._awaited.keys() & events.user_ids:
             self.waiting |= self._awaited.pop(user_id)
@@ -107,20 +119,40 @@ class State:
             self._followers[leader].add(field.item_id)
 
     def _apply_placement(self, placement: Placement) -> None:
-        item_id = placement.item_id
-        self.shelf.place(self.shelf.row(item_id), placement.vector, placement.young)
-        self.items.update_shown(item_id)
-        self.placed[item_id] = Placed(
-            placement.evidence, placement.reach, tuple(placement.generated)
-        )
+        item_id, exposure = placement.item_id, self.recommender.exposure
+        row = self.items.row(item_id)
+        if placement.vector is None:
+            self.items.place(row, None)
+            exposure.remove(row)
+        else:
+            direction = unit(placement.vector)
+            self.items.place(row, direction)
+            exposure.add(row, direction, self._audience_of(placement, direction))
+        self.placed[item_id] = placement
         self.waiting.add(item_id)
         self.waiting.update(self._followers.get(item_id, ()))
 
+    def _audience_of(self, placement: Placement, direction: Floats) -> Audience:
+        if placement.cutoffs is not None:
+            return Audience(placement.reach, placement.cutoffs)
+        # Format 1 stored only how many lists an item was in.
+        users, none = self.model.user_vectors, np.zeros(0, np.int32)
+        nobody, size = edge_matrix(none, none, (1, len(users))), np.array([placement.reach])
+        return find_audiences(direction[None], users, nobody, size, [False])[0]
+
 
 def load_state(store: Store, model: Model, data: Data) -> State:
-    state = State(model, data)
     with store.reading() as reader:
-        state.apply(reader.changes(0, events_after=state.position))
+        effects, erasures = stored_effects(reader), reader.records(Erasure)
+    erased = {each.digest: each.position for each in erasures}
+    state = State(Recommender(model, data, effects, erased=erased))
+    loaded_without = set(erased.items())
+    with store.reading() as reader:
+        for change in reader.changes(0, events_after=state.position):
+            if isinstance(change, Erasure) and (change.digest, change.position) in loaded_without:
+                state.position = max(state.position, change.position)
+            else:
+                state.apply([change])
     return state
 
 

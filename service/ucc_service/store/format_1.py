@@ -61,7 +61,13 @@ def _with_content(
         case "placement", _:
             # Its time was a position, plus a half if it rested on changes that were stored with it.
             as_of = position if time % 1 else int(time)
-            return "ucc_placements", {"item_id": item, "model": detail, "as_of": as_of, **content}
+            return "ucc_placements", {
+                "item_id": item,
+                "model": detail,
+                "as_of": as_of,
+                "cutoffs": None,
+                **content,
+            }
         case "refusal", _:
             return "ucc_refusals", {"model": detail, "reason": content, "time": time}
         case "setting", "release":

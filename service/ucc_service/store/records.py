@@ -79,6 +79,9 @@ class Placement(Record):
     vector: Floats | None = None
     young: bool = False
     reach: int = 0
+    """The full size of its audience."""
+    cutoffs: Floats | None = None
+    """As in `Audience`."""
     generated: list[int] = field(default_factory=list)
     """The rows of the users that eq. 4 gave it."""
 

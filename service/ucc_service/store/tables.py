@@ -117,6 +117,7 @@ RECORD_TABLES: dict[type[Record], Table] = {
         required("vector", Vector),
         required("young", Boolean),
         required("reach", BigInteger),
+        required("cutoffs", Vector),
         required("generated", Json),
         position(),
     ),

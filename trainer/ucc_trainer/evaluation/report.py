@@ -8,8 +8,10 @@ import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich.table import Table
 
-from ucc_model.bundle.model import BASELINES, Model
+from ucc_model.bundle.model import BASELINES, SERVED
 from ucc_model.data.popularity import COLD_GROUPS, GROUPS, popularity_groups
+from ucc_model.ranking.query import Query
+from ucc_model.ranking.recommender import Recommender
 from ucc_trainer.evaluation.metrics import Scores
 from ucc_trainer.reading.files import Summary
 from ucc_trainer.train import Outcome
@@ -18,13 +20,14 @@ SAMPLE_USERS, SAMPLE_LENGTH = 4, 6
 
 
 def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float]) -> dict[str, Any]:
-    model, index = outcome.model, outcome.model.scorer.index
+    model, index = outcome.model, outcome.model.index
+    evidence = outcome.evidence
     groups = popularity_groups(model.degrees)
     generated = np.bincount(groups, np.diff(model.generated.offsets), GROUPS).astype(int)
     return {
         "model": model.version,
         "verdict": verdict(outcome),
-        "baseline_wins": _winning_baseline(outcome) is not None,
+        "baseline_wins": not _beats_baselines(evidence.scores),
         "seconds": round(sum(laps.values()), 1),
         "seconds_by_stage": laps,
         "preset": model.data.manifest.preset,
@@ -36,11 +39,16 @@ def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float])
             "edges": len(model.liked.values),
         },
         "index": {"approximate": bool(len(index.sketch)), "agreement": index.agreement},
-        "tested_users": outcome.tested_users,
-        "scores": {name: scores_as_json(scores) for name, scores in outcome.scores.items()},
+        "protocol": evidence.protocol,
+        "tested_users": evidence.questions,
+        "scores": {name: scores_as_json(scores) for name, scores in evidence.scores.items()},
+        "situations": {name: asdict(each) for name, each in evidence.situations.items()},
+        "decay": {name: asdict(each) for name, each in evidence.decay.items()},
+        "signals": {name: evidence.signals.get(name) for name in model.signals},
+        "type_weights": model.type_weights,
         "items_by_group": np.bincount(groups, minlength=GROUPS).tolist(),
         "generated_edges_by_group": generated.tolist(),
-        "samples": _samples(model),
+        "samples": _samples(Recommender(model)),
         "trials": outcome.trials,
     }
 
@@ -83,42 +91,41 @@ def scores_table(by_method: dict[str, Scores]) -> Table:
 
 
 def verdict(outcome: Outcome) -> str:
-    if not outcome.scores:
+    """Whether the model is worth serving, in plain words."""
+    if not (scores := outcome.evidence.scores):
+        unranked = "so the lists' quality is unknown, and they come from the student alone."
         if outcome.model.data.manifest.settings["validate"]:
-            return "The data was too small to validate, so the lists' quality is unknown."
-        return "Validation was turned off, so the lists' quality is unknown."
-    served = _served_recall(outcome)
-    if winner := _winning_baseline(outcome):
-        best = outcome.scores[winner].recall.value
-        return f"A baseline wins: {winner} has Recall@20 {best:.4f}, and this model {served:.4f}."
-    beaten = " and ".join(
-        f"{outcome.scores[name].recall.value:.4f} for {name}" for name in BASELINES
+            return f"The data was too small to validate, {unranked}"
+        return f"Validation was turned off, {unranked}"
+    name = _best_baseline(scores)
+    served, simple = scores[SERVED].recall, scores[name].recall
+    figures = (
+        f"Its top 20 held {served.value:.1%} of what users took next (Recall@20 "
+        f"{served.value:.4f}), and the best simple list, {name}, held {simple.value:.1%}."
     )
-    return f"Recall@20 on held-out interactions is {served:.4f}, against {beaten}."
+    if not _beats_baselines(scores):
+        return f"A baseline wins, so this model is not yet worth serving. {figures}"
+    if served.low < simple.value:
+        return f"This model is worth serving, but not clearly better than a simple list. {figures}"
+    return f"This model is worth serving. {figures}"
 
 
-def _served_recall(outcome: Outcome) -> float:
-    return outcome.scores[outcome.model.data.manifest.settings["stage"]].recall.value
+def _best_baseline(scores: dict[str, Scores]) -> str:
+    return max(scores.keys() & set(BASELINES), key=lambda name: (scores[name].recall.value, name))
 
 
-def _winning_baseline(outcome: Outcome) -> str | None:
-    if not outcome.scores:
-        return None
-    best = max(BASELINES, key=lambda name: outcome.scores[name].recall.value)
-    return best if outcome.scores[best].recall.value > _served_recall(outcome) else None
+def _beats_baselines(scores: dict[str, Scores]) -> bool:
+    return not scores or scores[SERVED].recall.value >= scores[_best_baseline(scores)].recall.value
 
 
-def _samples(model: Model) -> list[dict[str, list[str]]]:
+def _samples(recommender: Recommender) -> list[dict[str, list[str]]]:
     """With no user ids, so that the report can be passed around."""
-    ids, titles = model.data.history.item_ids, model.data.catalogue.titles
+    model, ids = recommender.model, recommender.items.ids.ids
     samples = []
-    for user in np.random.default_rng(0).permutation(len(model.liked))[:SAMPLE_USERS]:
-        listed = model.candidates.rows[user][np.isfinite(model.candidates.scores[user])]
-        parts = {"latest": model.liked[user][::-1], "recommended": listed}
-        samples.append(
-            {
-                name: [titles.get(ids[row], ids[row]) for row in rows[:SAMPLE_LENGTH]]
-                for name, rows in parts.items()
-            }
-        )
+    for user in np.random.default_rng(0).permutation(len(model.user_ids))[:SAMPLE_USERS]:
+        user_id, titles = model.user_ids[user], model.data.catalogue.titles
+        latest = [ids[row] for row in recommender.profile(user_id).items[::-1][:SAMPLE_LENGTH]]
+        listed = [e["item_id"] for e in recommender.recommend(Query(user_id, k=SAMPLE_LENGTH))]
+        parts = {"latest": latest, "recommended": listed}
+        samples.append({name: [titles.get(id_, id_) for id_ in parts[name]] for name in parts})
     return samples

@@ -1,98 +1,110 @@
-"""Scores a model, or a baseline, on the held-out part of a split."""
+"""Fits on the earlier part of the events, and learns and judges the ranker on the rest."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ucc_model.arrays import Floats, Lists, Mask, Rows, Sparse, holds, item_degrees, user_degrees
-from ucc_model.data.popularity import popularity_groups
-from ucc_model.ranking.candidates import LIST_LENGTH, POOL
-from ucc_trainer.evaluation.metrics import Scores, score_lists
-from ucc_trainer.evaluation.split import Split
+from ucc_model.arrays import Floats
+from ucc_model.bundle.model import SERVED, Data, Model
+from ucc_model.data.effects import Effects
+from ucc_model.data.seen import SeenRules
+from ucc_model.data.text import TextIndex
+from ucc_model.ranking.ranker import Ranker
+from ucc_model.ranking.recommender import Recommender
+from ucc_trainer.assembly import student_model, text_index, with_fast_index, with_signals
+from ucc_trainer.evaluation.answers import answers, score_answers
+from ucc_trainer.evaluation.evidence import Evidence, gather_evidence
+from ucc_trainer.evaluation.split import EXTRA, REPLAY, START, Question, Script
 from ucc_trainer.fitting.job import Fitted
 from ucc_trainer.fitting.settings import Settings
 from ucc_trainer.pipeline import Pipeline
+from ucc_trainer.ranking.cold_bonus import with_cold_bonus
+from ucc_trainer.ranking.examples import Example, collect_examples, ranker_job
+from ucc_trainer.ranking.type_weights import learn_type_weights
 
-MOST_USERS = 10_000
-FEWEST_USERS = 30
-NEIGHBOUR_COUNTS = 20, 100
-
-
-def can_validate(split: Split, items: int) -> bool:
-    """With few users the figures are noise, and with few items every list holds them all."""
-    return (
-        int(np.count_nonzero(np.diff(split.latest.offsets))) >= FEWEST_USERS and items > LIST_LENGTH
-    )
+TRIAL_QUESTIONS = 2500
+FEWEST_EXAMPLES, AMPLE_EXAMPLES = 20, 6000
+"""With that many to learn from, the reported questions would add too little for a second fit."""
 
 
+@dataclass(frozen=True)
 class Validation:
-    def __init__(self, split: Split, pipeline: Pipeline, most_users: int = MOST_USERS) -> None:
-        """`pipeline` trains on the kept part."""
-        self.pipeline = pipeline
-        tested = np.flatnonzero(np.diff(split.latest.offsets))
-        self.users = np.sort(np.random.default_rng(pipeline.seed).permutation(tested)[:most_users])
-        self._latest, self._earlier = (self._edges(part) for part in (split.latest, split.earlier))
-        self._degrees = item_degrees(pipeline.observed)
-        self.groups = popularity_groups(self._degrees)
+    data: Data
+    """With only the events before the script's."""
+    script: Script
+    pipeline: Pipeline
+    effects: Effects
+    seen_rules: SeenRules
 
-    def candidates(self, fitted: Fitted, settings: Settings) -> Rows:
-        """As the service would list them, padded with -1."""
-        vectors, scorer = self.pipeline.to_serve(fitted, settings, len(self.users))
-        liked = self.pipeline.liked
-        found = scorer.candidates_for(vectors, liked, liked, self.users)
-        return np.where(np.isfinite(found.scores), found.rows, -1)
+    @property
+    def has_clock(self) -> bool:
+        return self.script.protocol == REPLAY
 
-    def on_latest(self, candidates: Rows) -> Scores:
-        return score_lists(*self._judge(candidates, self._latest, self._earlier), self.groups)
+    def try_vectors(self, fitted: Fitted) -> Floats:
+        """Each trial question's recall by the inner product alone."""
+        found = answers(self._by_inner_product(fitted), self.script, self._trial_questions)
+        return np.array([each.recall(SERVED) for each in found])
 
-    def recalls(self, candidates: Rows) -> list[Floats]:
-        """Each tested user's recall on the latest part and, if there is one, the earlier part."""
-        parts = [(self._latest, self._earlier), (self._earlier, self._latest)]
-        judged = [self._judge(candidates, *part) for part in parts if part[0].nnz]
-        return [hits.sum(axis=1) / wanted for _, hits, wanted in judged]
+    def learn_and_judge(
+        self, teacher: Fitted, student: Fitted, settings: Settings
+    ) -> tuple[Model, Evidence]:
+        """A model whose ranker, signals and type weights are the ones to serve, and its report."""
+        graph, questions = self.pipeline.graph, self.script.questions
+        alone = with_fast_index(student_model(self.data, graph, student, self._text))
+        unreported = [question for question in questions if not question.is_reported]
+        model = replace(
+            alone,
+            has_clock=self.has_clock,
+            type_weights=learn_type_weights(alone, graph, unreported),
+        )
+        model = with_signals(model, graph)
+        recommender = self._recommender(model)
+        examples = collect_examples(recommender, self.script) if settings.ranker else []
+        learnt = [each for each in examples if not each.question.is_reported]
+        has_ranker = len(learnt) >= FEWEST_EXAMPLES
+        if has_ranker:
+            model = replace(model, ranker=self._learn(learnt, recommender.features))
 
-    def baselines(self) -> dict[str, Scores]:
-        by_neighbours = [self.on_latest(self._by_neighbours(count)) for count in NEIGHBOUR_COUNTS]
-        return {
-            "popularity": self.on_latest(self._by_popularity()),
-            "item neighbours": max(by_neighbours, key=lambda scores: scores.recall.value),
-        }
+        reported = [each for each in questions if each.is_reported or not has_ranker]
+        reported = [each for each in reported if each.kind != EXTRA]
+        evidence = gather_evidence(self._recommender(model), self.script, reported)
+        if evidence.scores:
+            scores, plain = dict(evidence.scores), [q for q in reported if q.kind == START]
+            by_student, served = scores.pop("student"), scores.pop(SERVED)
+            by_teacher = self._by_inner_product(teacher)
+            found = list(answers(by_teacher, self.script, plain))
+            scores["teacher"] = score_answers(by_teacher, found)
+            evidence = replace(
+                evidence, scores=scores | {settings.stage: by_student, SERVED: served}
+            )
+        if has_ranker and len(learnt) < AMPLE_EXAMPLES:
+            model = replace(model, ranker=self._learn(examples, recommender.features))
+        return model if has_ranker else alone, evidence
 
-    def _by_popularity(self) -> Rows:
-        popular = np.argsort(-self._degrees, kind="stable")
-        return self._unseen(lambda liked: popular[: POOL + len(liked)])
+    def _learn(self, examples: list[Example], features: list[str]) -> Ranker:
+        job = ranker_job(examples, features, self.pipeline.seed)
+        return with_cold_bonus(self.pipeline.fitter.fit_ranker(job), examples)
 
-    def _by_neighbours(self, count: int) -> Rows:
-        neighbours = self.pipeline.neighbours.nearest(count)
+    def _by_inner_product(self, fitted: Fitted) -> Recommender:
+        return self._recommender(student_model(self.data, self.pipeline.graph, fitted, self._text))
 
-        def best(liked: Rows) -> Rows:
-            rows, votes = neighbours.votes(liked, half_life=0)
-            voted, places = np.unique(rows, return_inverse=True)
-            scores = np.bincount(places, votes)
-            best = np.argsort(-scores)[: POOL + len(liked)]
-            return voted[best[scores[best] > 0]]
+    def _recommender(self, model: Model) -> Recommender:
+        return Recommender(model, effects=self.effects, seen_rules=self.seen_rules)
 
-        return self._unseen(best)
+    @cached_property
+    def _text(self) -> TextIndex:
+        return text_index(self.data, self.pipeline.graph)
 
-    def _unseen(self, best_for: Callable[[Rows], Rows]) -> Rows:
-        lists = np.full((len(self.users), POOL), -1)
-        for row, user in zip(lists, self.users, strict=True):
-            liked = self.pipeline.liked[user]
-            best = best_for(liked)
-            best = best[~np.isin(best, liked)][:POOL]
-            row[: len(best)] = best
-        return lists
-
-    def _edges(self, part: Lists) -> Sparse:
-        return part.edges(self.pipeline.items)[self.users]
-
-    def _judge(
-        self, candidates: Rows, wanted: Sparse, set_aside: Sparse
-    ) -> tuple[Rows, Mask, Rows]:
-        """Lists, hits and held-out counts. The other part's items are passed over, as if seen."""
-        passed_over = (candidates < 0) | holds(set_aside, candidates)
-        order = np.argsort(passed_over, axis=1, kind="stable")[:, :LIST_LENGTH]
-        lists = np.take_along_axis(np.where(passed_over, -1, candidates), order, 1)
-        counts = user_degrees(wanted)
-        tested = counts > 0
-        return lists[tested], holds(wanted, lists)[tested], counts[tested]
+    @cached_property
+    def _trial_questions(self) -> list[Question]:
+        """None that the report scores, and none whose list the vectors cannot change."""
+        known = set(self.pipeline.graph.user_ids)
+        usable = [
+            each
+            for each in self.script.questions
+            if not each.is_reported
+            and each.kind != EXTRA
+            and (each.user_id in known or each.basket)
+        ]
+        return usable[:: 1 + len(usable) // TRIAL_QUESTIONS]

@@ -25,12 +25,13 @@ def fit(
 ) -> Fitted:
     settings, rng = job.settings, np.random.default_rng(job.seed)
     exact = Adjacency(job.strong, Hardware(hardware.device))
-    if job.teacher is None:
+    given = job.start if job.teacher is None else job.teacher
+    if given is None:
         shape = sum(job.observed.shape), settings.dim + SPARE_COLUMNS
         noise = torch.as_tensor(rng.standard_normal(shape, np.float32), device=hardware.device)
         start = spectral_start(exact, noise, settings.dim)
     else:
-        start = torch.as_tensor(job.teacher, device=hardware.device)
+        start = torch.as_tensor(given, device=hardware.device)
 
     start = ranks.own_columns(start)
     objective = Objective(job.observed, job.strong, settings, hardware, rng, ranks)

@@ -11,6 +11,8 @@ from ucc_model.errors import UserError
 from ucc_model.graph.hardware import Hardware
 from ucc_trainer.fitting.distributed import Ranks
 from ucc_trainer.fitting.fit import fit
+from ucc_trainer.fitting.fit_ranker import fit_ranker
+from ucc_trainer.fitting.job import RankerJob
 
 
 def lead(device: str) -> None:
@@ -28,8 +30,11 @@ def lead(device: str) -> None:
         send(_describe(hardware, ranks))
         while True:
             job = pickle.load(sys.stdin.buffer)
-            ranks.from_leader(job)
-            send(fit(job, hardware, lambda: send(None), ranks))
+            if isinstance(job, RankerJob):  # too small to share among ranks
+                send(fit_ranker(job, hardware.device))
+            else:
+                ranks.from_leader(job)
+                send(fit(job, hardware, lambda: send(None), ranks))
     except UserError as error:
         send(error)
     except torch.OutOfMemoryError:

@@ -12,7 +12,8 @@ import joblib
 from rich.progress import Progress
 
 from ucc_model.errors import UserError
-from ucc_trainer.fitting.job import Fitted, Job
+from ucc_model.ranking.ranker import Ranker
+from ucc_trainer.fitting.job import Fitted, Job, RankerJob
 
 ENVIRONMENT = {
     # Otherwise glibc hands each step's buffers back to the OS, and they fault in again.
@@ -63,14 +64,22 @@ class Fitter:
         return str(self._receive())
 
     def fit(self, job: Job, label: str) -> Fitted:
-        assert self.hardware and self._process.stdin
+        self._send(job)
         task = self.progress.add_task(label, total=job.steps)
-        with suppress(BrokenPipeError):
-            pickle.dump(job, self._process.stdin, pickle.HIGHEST_PROTOCOL)
-            self._process.stdin.flush()
         while not isinstance(reply := self._receive(), Fitted):
             self.progress.advance(task)
         return reply
+
+    def fit_ranker(self, job: RankerJob) -> Ranker:
+        self._send(job)
+        ranker: Ranker = self._receive()
+        return ranker
+
+    def _send(self, job: Job | RankerJob) -> None:
+        assert self.hardware and self._process.stdin
+        with suppress(BrokenPipeError):
+            pickle.dump(job, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
 
     def _receive(self) -> Any:
         assert self._process.stdout

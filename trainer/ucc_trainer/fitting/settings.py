@@ -45,6 +45,7 @@ class Settings:
     # The teacher
     steps: int = _within(70, 1, 1_000_000)
     rate: float = _within(0.08, 0, float("inf"))
+    refit_share: float = _within(0.5, 0.01, 1)
 
     # Generation (eq. 2-4) and the student (eq. 6, 10)
     stage: str = _one_of("student", "teacher")
@@ -56,18 +57,9 @@ class Settings:
     student_rate: float = _within(0.02, 0, float("inf"))
     gamma: float = _within(0.9, 0, 1)
 
-    # Ranking
-    neighbour_weight: float = _within(0.0, 0, 100)
-    neighbour_kind: str = _one_of("cosine", "regression")
-    neighbours: int = _within(100, 1, 100)
-    half_life: float = _within(0.0, 0, 10000)
-    recency: float = _within(0.0, 0, 100)
-    crowd: float = _within(0.0, 0, 10000)
-    length_power: float = _within(1.0, 0, 2)
-
     # The run
     validate: bool = True
-    favour: str = _one_of("both", "latest")
+    ranker: bool = True
     search_seconds: float = _within(0.0, 0, 1e6)
 
     def __post_init__(self) -> None:

@@ -5,13 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from ucc_model.data.catalogue import Catalogue
-from ucc_model.data.effects import Effect, Effects
+from ucc_model.data.effects import Effects
 from ucc_model.data.events import Events
-from ucc_model.data.history import History
-from ucc_model.data.standing import standing_effects
 from ucc_model.errors import UserError
 from ucc_trainer.reading.cells import BadCellError
 from ucc_trainer.reading.columns import Columns
@@ -31,14 +27,6 @@ class Export:
     """An entry for each row that has an item, in the file's order."""
     catalogue: Catalogue
     summary: Summary
-
-    @property
-    def history(self) -> History:
-        standing = standing_effects(self.events, Effects())
-        counts = np.isin(standing, [Effect.LIKE, Effect.DISLIKE]) & ~self.events.by_guest
-        kept = self.events.take(counts)
-        ids = kept.user_ids, kept.item_ids, kept.types
-        return History(*ids, kept.user, kept.item, kept.type, kept.time, kept.time)
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from math import inf
 from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "auto": {"half_life": 5.0},
+    "auto": {},
     "fast": {},
-    "best": {"half_life": 5.0, "favour": "latest"},
+    "best": {"dim": 256},
     "paper": {
         "loss": "bpr",
         "layers": 3,
@@ -19,7 +19,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rule": "printed",
         "budget": 2.0,
         "budget_until": inf,
+        "refit_share": 1.0,
+        "ranker": False,
     },
 }
-SEARCHING = {"auto": 1.0, "best": 1.5}
-"""The presets that search from there, and for how many times the usual budget."""
+SEARCHING = {"auto": 45.0, "best": 120.0}
+"""The presets that search from there, each with its `search_seconds`."""

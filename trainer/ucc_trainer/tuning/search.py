@@ -1,4 +1,7 @@
-"""Tunes the settings on validation data: proven starting points, then one knob at a time."""
+"""Tunes the student on validation data: proven starting points, then one setting at a time.
+
+Trials are scored by the inner product alone. The ranker is learnt once, on the best.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
@@ -11,37 +14,23 @@ from ucc_trainer.fitting.settings import Settings
 
 Changes: TypeAlias = Mapping[str, Any]
 
-_REGRESSED = {"neighbour_weight": 0.5, "neighbour_kind": "regression"}
+# Each start was the best on validation splits of one kind of data: Yelp2018 and Gowalla,
+# MovieLens, Online Retail, and a tenth of Online Retail's rows.
+FOR_SPARSE: Changes = {}
 _SQUARED = {"loss": "squared", "mu": 0.0, "ego": 1.0, "rate": 0.05}
-FOR_DENSE = {**_SQUARED, "dim": 128, "length_power": 0.75, **_REGRESSED}
-FOR_SMALL = {
-    "negative_power": 0.25,
-    "temperature": 0.15,
-    "mu": 0.05,
-    "activity_power": 0.5,
-    **_REGRESSED,
-}
-FOR_SPARSE = {"neighbour_weight": 0.25}
-# With a few items a user, little but popularity can be learnt.
-FOR_THIN = {**_SQUARED, "dim": 32, "ridge": 30.0, "crowd": 10.0}
-STARTS: list[Changes] = [FOR_DENSE, FOR_SMALL, FOR_SPARSE, FOR_THIN]
-RANKING_STARTS: list[Changes] = [
-    {"neighbour_weight": 0.5, "neighbour_kind": kind} for kind in ("cosine", "regression")
-]
-RANKING_KNOBS: dict[str, list[float]] = {
-    "neighbour_weight": [0.0, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0],
-    "recency": [0.0, 0.15, 0.3, 0.6, 1.0, 2.0],
-    "crowd": [0.0, 3.0, 10.0, 30.0, 100.0],
-    "half_life": [1.0, 2.0, 5.0, 12.0, 40.0, 0.0],
-    "length_power": [0.5, 0.75, 1.0, 1.3],
-    "neighbours": [10, 20, 50, 100],
-}
-SHARED_KNOBS: dict[str, list[float]] = {
+FOR_DENSE = {**_SQUARED, "dim": 128}
+FOR_SMALL = {"negative_power": 0.25, "temperature": 0.15, "mu": 0.05, "activity_power": 0.5}
+FOR_THIN = {**_SQUARED, "dim": 32, "ridge": 30.0}
+STARTS = [FOR_SPARSE, FOR_DENSE, FOR_SMALL, FOR_THIN]
+FEWEST_STEPS = 12
+
+SHARED_LADDERS: dict[str, list[float]] = {
+    "dim": [32, 64, 128, 256],
     "mu": [0.0, 0.02, 0.05, 0.1, 0.2, 0.4],
     "layers": [1, 2, 3, 4],
     "steps": [20, 35, 70, 140],
 }
-FITTING_KNOBS: dict[str, dict[str, list[float]]] = {
+LADDERS_BY_LOSS: dict[str, dict[str, list[float]]] = {
     "softmax": {
         "negative_power": [0.0, 0.25, 0.5, 0.7, 0.9, 1.0],
         "temperature": [0.08, 0.1, 0.125, 0.15, 0.2, 0.3, 0.5],
@@ -54,40 +43,40 @@ FITTING_KNOBS: dict[str, dict[str, list[float]]] = {
     },
     "bpr": {"l2": [1e-5, 1e-4, 1e-3, 1e-2]},
 }
-DIMENSIONS: dict[str, list[float]] = {"dim": [32, 64, 256]}
-BUDGETS = [1.0, 2.0, 4.0, 6.0, 9.0]
-SMALLEST_COLD_GAIN = 0.005
-"""As a share of overall recall. For less than this, a larger budget only adds noise."""
-LOSS_WEIGHT = 4
-"""A loss on one held-out part counts this many times against a gain on the other."""
-COLD_ALLOWANCE = 0.01
-"""The share of overall recall that generation may cost."""
+SMALLER_BUDGETS = 3.0, 1.0
+GENERATION_ALLOWANCE = 0.01
+"""The share of the teacher's recall that generation may cost."""
+TRIAL_SECONDS = 1.0
+"""To score a trial, beside fitting it."""
 
 
 def estimated_seconds(settings: Settings, edges: Sparse) -> float:
-    """To fit a teacher on two cores. A clock would make the same seed give different models."""
+    """To try a teacher on two cores. A clock would make the same seed give different models.
+
+    The factors are a fit to timings of each loss at three sizes.
+    """
     views = 2 if settings.mu else 1
     per_node = 15 * views + 10 * (settings.loss != "squared")
     per_column = sum(edges.shape) * per_node + edges.nnz * 0.25 * settings.layers * views
     if settings.loss == "bpr":
         per_column += 6 * min(edges.nnz, settings.batch)
-    return 0.3 + settings.steps * (0.002 + settings.dim * per_column * 1e-9)
+    return TRIAL_SECONDS + settings.steps * (0.002 + settings.dim * per_column * 1e-9)
 
 
-def is_better(new: list[Floats], old: list[Floats], margin: float) -> bool:
-    """Whether recall, by held-out part and user, has risen by `margin` standard errors.
+def is_better(new: Floats, old: Floats, share: float = 1.0) -> bool:
+    """Whether the questions' recalls exceed that share of the old ones by a standard error.
 
-    Without a margin a search on small data chases noise away from a good start.
+    Without the margin, a search on small data chases noise away from a good start.
     """
-    changes = [
-        (after - before) / max(before.mean(), 1e-9) for after, before in zip(new, old, strict=True)
-    ]
-    gain = sum(min(each.mean(), LOSS_WEIGHT * each.mean()) for each in changes)
-    return bool(gain > margin * sum(each.var() / len(each) for each in changes) ** 0.5)
+    gains = share * new - old
+    return bool(len(gains) and gains.mean() > gains.std() / len(gains) ** 0.5)
 
 
-def usual_search_seconds(edges: Sparse) -> float:
-    return round(min(15 + 5 * estimated_seconds(Settings(), edges), 80))
+@dataclass(frozen=True)
+class Trial:
+    settings: Settings
+    fitted: Fitted
+    recalls: Floats
 
 
 @dataclass
@@ -97,108 +86,87 @@ class Search:
     fixed: frozenset[str]
     """The settings that the user gave."""
     trials: list[dict[str, Any]] = field(default_factory=list)
-    _teacher: Fitted | None = None
-    _recalls: list[Floats] = field(default_factory=list)
+    """For the report."""
     _spent: float = 0.0
 
     def run(self) -> tuple[Fitted, Fitted]:
         """Leaves the best settings in `settings`. Returns their teacher and student."""
-        base = self.settings
-        if base.search_seconds:
-            for start in STARTS:
-                self._try(base.but(self._free(start)), required=True)
-            self._tune_ranking()
-            while self._climb(FITTING_KNOBS[self.settings.loss] | SHARED_KNOBS):
-                pass
-            # Wide models are slow to try, so they come last, with twice the allowance.
-            self._spent = -base.search_seconds
-            self._climb(DIMENSIONS)
-            self._tune_ranking()
-        teacher = self._teacher or self.validation.pipeline.teacher(base, "Teacher, for validation")
-        if base.search_seconds and base.stage == "student" and "budget" not in self.fixed:
-            return teacher, self._choose_budget(teacher)
-        return teacher, self._student(teacher, base.budget)
+        if not self.settings.search_seconds:
+            teacher = self.validation.pipeline.teacher(self.settings, "Teacher, for validation")
+            return teacher, self._student(teacher, self.settings)
+        best = self._best_start()
+        # With a clock, finer tuning of the student is lost among the other signals.
+        while not self.validation.has_clock and (better := self._climb(best)) is not best:
+            best = better
+        student = self._affordable_student(best)
+        self.settings = student.settings
+        return best.fitted, student.fitted
 
-    def _tune_ranking(self) -> None:
-        """These need no new fit."""
-        for start in RANKING_STARTS:
-            self._try(self.settings.but(self._free(start)))
-        self._climb(RANKING_KNOBS)
+    def _best_start(self) -> Trial:
+        """On large data the starts are compared by shorter and narrower fits."""
+        starts = list(dict.fromkeys(self.settings.but(self._free(start)) for start in STARTS))
+        narrow = [each.but({"dim": min(each.dim, 128 if each.mu == 0 else 64)}) for each in starts]
+        share = self.settings.search_seconds / 2 / sum(map(self._cost, narrow))
+        steps = min(self.settings.steps, max(FEWEST_STEPS, int(share * self.settings.steps)))
+        trials = [self._try(each.but({"steps": steps}), "a starting point") for each in narrow]
+        best = 0
+        for at, trial in enumerate(trials):
+            best = at if is_better(trial.recalls, trials[best].recalls) else best
+        if trials[best].settings == starts[best]:
+            return trials[best]
+        return self._try(starts[best], "the best start in full")
 
-    def _student(self, teacher: Fitted, budget: float) -> Fitted:
-        pipeline, settings = self.validation.pipeline, self.settings.but({"budget": budget})
+    def _climb(self, best: Trial) -> Trial:
+        """Walk each setting up, or else down, for as long as that gains and the budget lasts."""
+        ladders = LADDERS_BY_LOSS[best.settings.loss] | SHARED_LADDERS
+        for name, ladder in self._free(ladders).items():
+            before = best
+            for direction in _directions(ladder, getattr(best.settings, name)):
+                for value in direction if best is before else ():
+                    settings = best.settings.but({name: value})
+                    if not self._is_open(settings):
+                        break
+                    trial = self._try(settings, f"{name}={value}")
+                    if not is_better(trial.recalls, best.recalls):
+                        break
+                    best = trial
+        return best
+
+    def _affordable_student(self, teacher: Trial) -> Trial:
+        """With fewer generated edges, if those given clearly cost more than the allowance."""
+        smaller = [budget for budget in SMALLER_BUDGETS if budget < teacher.settings.budget]
+        for budget in [teacher.settings.budget, *([] if "budget" in self.fixed else smaller)]:
+            settings = teacher.settings.but({"budget": budget})
+            student = self._judge(settings, self._student(teacher.fitted, settings))
+            if not is_better(teacher.recalls, student.recalls, 1 - GENERATION_ALLOWANCE):
+                break
+        return student
+
+    def _student(self, teacher: Fitted, settings: Settings) -> Fitted:
+        pipeline = self.validation.pipeline
         generated = pipeline.generate(teacher, settings)
         return pipeline.student(teacher, generated, settings, "Student, for validation")
 
-    def _choose_budget(self, teacher: Fitted) -> Fitted:
-        """The most cold recall for at most 1% of the teacher's recall, by bisection."""
-        without = self.validation.on_latest(self.validation.candidates(teacher, self.settings))
-        worthwhile = without.cold_recall + SMALLEST_COLD_GAIN * without.recall.value
-        passed = []
-        low, high = 0, len(BUDGETS) - 1
-        while low <= high:
-            middle = (low + high) // 2
-            student = self._student(teacher, BUDGETS[middle])
-            candidates = self.validation.candidates(student, self.settings)
-            recalls = self.validation.recalls(candidates)
-            self._note({"budget": BUDGETS[middle]}, recalls)
-            cold = self.validation.on_latest(candidates).cold_recall
-            affordable = sum(_means(recalls)) >= (1 - COLD_ALLOWANCE) * sum(_means(self._recalls))
-            if middle == 0 or (affordable and cold >= worthwhile):
-                passed.append((cold, BUDGETS[middle], student))
-                low = middle + 1
-            else:
-                high = middle - 1
-        _, budget, student = max(passed, key=lambda trial: trial[0])
-        self.settings = self.settings.but({"budget": budget})
-        return student
+    def _try(self, settings: Settings, label: str) -> Trial:
+        self._spent += self._cost(settings)
+        return self._judge(settings, self.validation.pipeline.teacher(settings, f"Trying {label}"))
 
-    def _climb(self, knobs: Mapping[str, list[float]]) -> bool:
-        """Walk each knob up, or else down, for as long as that gains. True if any did."""
-        before = self.settings
-        for name, ladder in self._free(knobs).items():
-            for direction in _directions(ladder, getattr(self.settings, name)):
-                start = self.settings
-                for value in direction:
-                    if not self._try(self.settings.but({name: value})):
-                        break
-                if self.settings != start:
-                    break
-        return self.settings != before
+    def _judge(self, settings: Settings, fitted: Fitted) -> Trial:
+        recalls = self.validation.try_vectors(fitted)
+        mean = float(recalls.sum()) / max(len(recalls), 1)
+        self.trials.append({"settings": asdict(settings), "recall": mean})
+        return Trial(settings, fitted, recalls)
 
-    def _try(self, settings: Settings, required: bool = False) -> bool:
-        """Keep the settings if they are new, affordable and better."""
-        changes = {k: v for k, v in asdict(settings).items() if v != getattr(self.settings, k)}
-        if any(trial["settings"] == asdict(settings) for trial in self.trials):
-            return False
-        teacher = self._teacher
-        if teacher is None or changes.keys() - {*RANKING_KNOBS, *RANKING_STARTS[0]}:
-            cost = estimated_seconds(settings, self.validation.pipeline.observed)
-            if self._spent + cost > settings.search_seconds and not required:
-                return False
-            self._spent += cost
-            label = "a starting point" if required else "{}={}".format(*changes.popitem())
-            teacher = self.validation.pipeline.teacher(settings, f"Trying {label}")
-        recalls = self.validation.recalls(self.validation.candidates(teacher, settings))
-        self._note(asdict(settings), recalls)
-        if self._teacher is not None and not is_better(
-            recalls, self._recalls, 0 if required else 1
-        ):
-            return False
-        self.settings, self._teacher, self._recalls = settings, teacher, recalls
-        return True
+    def _is_open(self, settings: Settings) -> bool:
+        """Not yet tried, and within the budget."""
+        is_new = all(trial["settings"] != asdict(settings) for trial in self.trials)
+        return is_new and self._spent + self._cost(settings) <= settings.search_seconds
 
-    def _note(self, changes: Changes, recalls: list[Floats]) -> None:
-        self.trials.append(
-            {"settings": asdict(self.settings.but(changes)), "recalls": _means(recalls)}
-        )
+    def _cost(self, settings: Settings) -> float:
+        return estimated_seconds(settings, self.validation.pipeline.graph.observed)
 
     def _free(self, changes: Changes) -> dict[str, Any]:
         return {name: value for name, value in changes.items() if name not in self.fixed}
-
-
-def _means(recalls: list[Floats]) -> list[float]:
-    return [float(part.mean()) for part in recalls]
 
 
 def _directions(ladder: list[float], value: float) -> Iterator[list[float]]:

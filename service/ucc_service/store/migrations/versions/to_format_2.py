@@ -56,7 +56,11 @@ def _create_tables() -> Iterator[Table]:
             *(key("item_id"), key("model")),
             *(required("as_of", BigInteger), required("evidence", Text)),
             *(required("vector", Vector), required("young", Boolean)),
-            *(required("reach", BigInteger), required("generated", Json)),
+            *(
+                required("reach", BigInteger),
+                required("cutoffs", Vector),
+                required("generated", Json),
+            ),
         ],
         "ucc_erasures": [key("digest"), required("time", Double)],
         "ucc_settings": [key("name"), required("value", Json)],

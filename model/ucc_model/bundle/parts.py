@@ -1,0 +1,150 @@
+"""The named parts of a bundle. Every stored name is written out here, and follows from no class.
+
+To add an entry, read it with a default. To change one's meaning, raise `files.FORMAT` and upgrade.
+"""
+
+from typing import Any, TypeAlias
+
+from ucc_model.arrays import Lists
+from ucc_model.bundle.model import Data, Manifest, Model, StoredLists
+from ucc_model.data.catalogue import Catalogue
+from ucc_model.data.events import Events
+from ucc_model.data.text import TextIndex
+from ucc_model.errors import UserError
+from ucc_model.ranking.index import Index
+from ucc_model.ranking.ranker import Ranker
+from ucc_model.ranking.signal import known_signals
+
+Part: TypeAlias = dict[str, Any]
+"""Arrays, and values that JSON can hold."""
+
+PART_VERSION = 1
+SIGNAL = "signal-"
+
+
+def to_parts(model: Model) -> dict[str, Part]:
+    ranker, text = model.ranker, model.text
+    return {
+        "events": events_part(model.data.events),
+        "catalogue": {
+            "titles": model.data.catalogue.titles,
+            "categories": model.data.catalogue.categories,
+            "listed": model.data.catalogue.listed,
+            "listed_at": model.data.catalogue.listed_at,
+        },
+        "users": {"ids": model.user_ids, "vectors": model.user_vectors},
+        "items": {"ids": model.item_ids, **_index_part(model.index)},
+        "directions": _index_part(model.directions),
+        "liked": _lists_part(model.liked),
+        "generated": _lists_part(model.generated),
+        "text": {"weights": text.weights, "items": text.items, **_lists_part(text.postings)},
+        "ranker": {
+            **ranker_part(ranker),
+            "has_clock": model.has_clock,
+            "type_weights": model.type_weights,
+        },
+        "lists": {
+            "rows": model.lists.rows,
+            "scores": model.lists.scores,
+            "types": model.lists.types,
+        },
+        **{SIGNAL + name: arrays for name, arrays in model.signals.items()},
+    }
+
+
+def from_parts(manifest: Manifest, parts: dict[str, Part]) -> Model:
+    events, catalogue, ranker = parts["events"], parts["catalogue"], parts["ranker"]
+    signals = {name.removeprefix(SIGNAL): parts[name] for name in parts if name.startswith(SIGNAL)}
+    if missing := signals.keys() - known_signals().keys():
+        raise UserError(
+            f"Model {manifest.version} uses the signal {missing.pop()!r}, which this installation "
+            "lacks. Install it, or train again."
+        )
+    data = Data(
+        manifest,
+        Events(
+            user_ids=events["user_ids"],
+            item_ids=events["item_ids"],
+            types=events["types"],
+            order_ids=events["order_ids"],
+            user=events["user"],
+            item=events["item"],
+            type=events["type"],
+            order=events["order"],
+            time=events["time"],
+            quantity=events["quantity"],
+        ),
+        Catalogue(
+            titles=catalogue["titles"],
+            categories=catalogue["categories"],
+            listed=catalogue["listed"],
+            listed_at=catalogue["listed_at"],
+        ),
+    )
+    return Model(
+        data,
+        user_ids=parts["users"]["ids"],
+        item_ids=parts["items"]["ids"],
+        user_vectors=parts["users"]["vectors"],
+        index=_index(parts["items"]),
+        directions=_index(parts["directions"]),
+        liked=_lists(parts["liked"]),
+        generated=_lists(parts["generated"]),
+        text=TextIndex(_lists(parts["text"]), parts["text"]["weights"], parts["text"]["items"]),
+        signals=signals,
+        ranker=Ranker(
+            features=ranker["features"],
+            limits=ranker["limits"],
+            linear=ranker["linear"],
+            hidden=ranker["hidden"],
+            bias=ranker["bias"],
+            output=ranker["output"],
+        ),
+        has_clock=ranker["has_clock"],
+        type_weights=ranker["type_weights"],
+        lists=StoredLists(
+            parts["lists"]["rows"], parts["lists"]["scores"], parts["lists"]["types"]
+        ),
+    )
+
+
+def events_part(events: Events) -> Part:
+    return {
+        "user_ids": events.user_ids,
+        "item_ids": events.item_ids,
+        "types": events.types,
+        "order_ids": events.order_ids,
+        "user": events.user,
+        "item": events.item,
+        "type": events.type,
+        "order": events.order,
+        "time": events.time,
+        "quantity": events.quantity,
+    }
+
+
+def ranker_part(ranker: Ranker) -> Part:
+    return {
+        "features": ranker.features,
+        "limits": ranker.limits,
+        "linear": ranker.linear,
+        "hidden": ranker.hidden,
+        "bias": ranker.bias,
+        "output": ranker.output,
+    }
+
+
+def _index_part(index: Index) -> Part:
+    return {"vectors": index.vectors, "sketch": index.sketch, "agreement": index.agreement}
+
+
+def _index(part: Part) -> Index:
+    return Index(part["vectors"], part["sketch"], part["agreement"])
+
+
+def _lists_part(lists: Lists) -> Part:
+    return {"offsets": lists.offsets, "values": lists.values}
+
+
+def _lists(part: Part) -> Lists:
+    return Lists(part["offsets"], part["values"])

@@ -1,0 +1,175 @@
+"""Who is shown a new item. Each has an audience, in whose lists it is given a place.
+
+The audience is everyone whose vector is close enough to the item's direction. No ranker, boost or
+score decides it, so the number of lists that hold an item is known.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, log2
+
+import numpy as np
+
+from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, Sparse, blocks, top_columns, with_room
+from ucc_model.ranking.query import LIST_LENGTH
+
+SPACING = 4
+"""Every fourth place of a list may go to a new item. That is the cap on them."""
+PLACES_PER_LIST = 1.0
+"""Default audiences shrink together, to take at most this many places of the average top 20.
+One place costs other items about 3% of their recall on Yelp2018."""
+LEVELS, LEVELS_PER_HALVING = 32, 4
+SIZES = 0.5 ** (np.arange(LEVELS) / LEVELS_PER_HALVING)
+"""The shares of its full size that an audience can shrink to."""
+
+
+@dataclass(frozen=True)
+class Audience:
+    size: int
+    cutoffs: Floats
+    """The cosine that a user must pass, at each of `SIZES`. A fixed audience has only one."""
+
+    @property
+    def is_fixed(self) -> bool:
+        """The shop asked for this size, so it does not shrink."""
+        return len(self.cutoffs) == 1
+
+
+def find_audiences(
+    directions: Floats, users: Floats, known: Sparse, sizes: Rows, is_fixed: Sequence[bool]
+) -> list[Audience]:
+    """For each direction, the nearest users who have not met the item and do not lean away from it.
+
+    Args:
+        directions, users: Unit vectors.
+        known: Items x users, 1 where the user has met the item.
+        sizes: How many users each item is to get.
+    """
+    audiences = []
+    for block in blocks(len(directions), len(users)):
+        cosines = directions[block] @ users.T
+        cosines[known[block].nonzero()] = 0
+        best = np.take_along_axis(cosines, top_columns(cosines, int(sizes[block].max()) + 1), 1)
+        for at, nearest in enumerate(best, block.start):
+            nearest = np.append(nearest[nearest > 0], 0)
+            size = min(int(sizes[at]), len(nearest) - 1)
+            counts = np.ceil(size * SIZES[: 1 if is_fixed[at] else LEVELS]).astype(int)
+            # Half-way to the next user, so that rounding moves nobody in or out.
+            cutoffs = (nearest[counts - 1] + nearest[counts]) / 2 if size else np.ones(1)
+            audiences.append(Audience(size, cutoffs.astype(np.float32)))
+    return audiences
+
+
+@dataclass(frozen=True)
+class Contenders:
+    """The items that have an audience, side by side."""
+
+    rows: Rows
+    directions: Floats
+    cutoffs: Floats
+
+    def for_vector(self, vector: Floats) -> Rows:
+        """The items whose audience a user vector is in, closest first."""
+        cosines = self.directions.dot(vector)
+        inside = (cosines > self.cutoffs).nonzero()[0]
+        return self.rows[inside[np.argsort(-cosines[inside])]] if len(inside) else NO_ROWS
+
+    def among(self, allowed: Mask) -> "Contenders":
+        """A copy with only the items that a mask by row allows."""
+        kept = allowed[self.rows]
+        return Contenders(self.rows[kept], self.directions[kept], self.cutoffs[kept])
+
+    def users_shown(self, rows: Sequence[int], users: Floats) -> list[Rows]:
+        """For each of some items, the users in whose top 20 it gets a place if they may see it."""
+        slots = {row: slot for slot, row in enumerate(self.rows.tolist())}
+        asked = np.array([slots[row] for row in rows if row in slots], np.int64)
+        inside: dict[int, tuple[Rows, Floats]] = {}
+        for block in blocks(len(asked), len(users)):
+            for slot, cosines in zip(
+                asked[block], self.directions[asked[block]] @ users.T, strict=True
+            ):
+                audience = np.flatnonzero(cosines > self.cutoffs[slot])
+                inside[int(self.rows[slot])] = audience, cosines[audience]
+        concerned = np.unique(np.concatenate([NO_ROWS, *(each for each, _ in inside.values())]))
+        weakest = np.zeros(len(users), np.float32)
+        weakest[concerned] = self._weakest_with_a_place(users[concerned])
+        shown = {row: each[cosines >= weakest[each]] for row, (each, cosines) in inside.items()}
+        return [shown.get(row, NO_ROWS) for row in rows]
+
+    def _weakest_with_a_place(self, users: Floats) -> Floats:
+        """For each user, the lowest cosine that wins one of the top 20's places for new items."""
+        places, weakest = LIST_LENGTH // SPACING, np.zeros(len(users), np.float32)
+        for block in blocks(len(users) if len(self.rows) > places else 0, len(self.rows)):
+            cosines = users[block] @ self.directions.T
+            cosines *= cosines > self.cutoffs
+            last_two = top_columns(cosines, places + 1)[:, -2:]
+            weakest[block] = np.take_along_axis(cosines, last_two, 1).mean(axis=1) - 1e-7
+        return weakest
+
+
+class Exposure:
+    def __init__(self, users: int, dim: int) -> None:
+        self._budget = PLACES_PER_LIST * users
+        self._wanted = 0
+        """The sum of the sizes that may shrink."""
+        self._audiences: dict[int, Audience] = {}
+        self._slots: dict[int, int] = {}
+        self._rows: Rows = np.zeros(0, np.int64)
+        self._directions: Floats = np.zeros((0, dim), np.float32)
+        self._cutoffs: Floats = np.zeros((0, LEVELS), np.float32)
+        self._contenders: Contenders | None = None
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def add(self, row: int, direction: Floats, audience: Audience) -> None:
+        self.remove(row)
+        if not audience.size:
+            return
+        slot = self._slots[row] = len(self._slots)
+        self._rows, self._directions, self._cutoffs = (
+            with_room(each, slot + 1) for each in (self._rows, self._directions, self._cutoffs)
+        )
+        self._rows[slot], self._directions[slot], self._audiences[row] = row, direction, audience
+        self._cutoffs[slot] = audience.cutoffs
+        self._wanted += 0 if audience.is_fixed else audience.size
+
+    def remove(self, row: int) -> None:
+        self._contenders = None
+        if (audience := self._audiences.pop(row, None)) is None:
+            return
+        self._wanted -= 0 if audience.is_fixed else audience.size
+        slot, last = self._slots[row], len(self._slots) - 1
+        for each in (self._rows, self._directions, self._cutoffs):
+            each[slot] = each[last]
+        self._slots[int(self._rows[slot])] = slot
+        del self._slots[row]
+
+    def contenders(self) -> Contenders:
+        """A view that holds until the next change."""
+        if self._contenders is None:
+            halvings = log2(max(1.0, self._wanted / self._budget))
+            level, count = min(ceil(LEVELS_PER_HALVING * halvings), LEVELS - 1), len(self._slots)
+            self._contenders = Contenders(
+                self._rows[:count], self._directions[:count], self._cutoffs[:count, level].copy()
+            )
+        return self._contenders
+
+
+def give_places(rows: list[int], scores: list[float], new: list[int]) -> None:
+    """In place: move or insert `new` items at every fourth place, unless they stand higher.
+
+    An item takes the score of the one that it displaces, so the list stays in order.
+    """
+    place = SPACING - 1
+    for row in new:
+        if place > len(rows) or not rows:
+            break
+        if row in rows[:place]:
+            continue
+        score = scores[min(place, len(rows) - 1)]
+        if row in rows:
+            del scores[rows.index(row)], rows[rows.index(row)]
+        rows.insert(place, row)
+        scores.insert(place, score)
+        place += SPACING

@@ -1,0 +1,129 @@
+"""What the signals share that keep each item's neighbours: a user's items vote for theirs."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from ucc_model.arrays import Arrays, Floats, Mask, Rows
+from ucc_model.bundle.model import Model
+from ucc_model.compiled import compiled
+from ucc_model.data.cooccurrence import Neighbours
+from ucc_model.ranking.selection import best_allowed
+from ucc_model.ranking.served_items import ServedItems
+from ucc_model.ranking.signal import Proposal, Request, Signal, Training
+
+NEIGHBOURS = 100
+MOST_VOTERS = 300
+"""A user's latest items. It bounds what one list costs."""
+LONG, RECENT, LARGEST, OWN = range(4)
+
+
+class NeighbourVotes(Signal):
+    features = ("votes", "log_votes", "recent_votes", "log_recent_votes", "largest", "returned")
+    long_candidates: ClassVar[int] = 30
+    recent_candidates: ClassVar[int] = 20
+
+    @classmethod
+    @abstractmethod
+    def find(cls, training: Training) -> Neighbours:
+        """Each item's neighbours."""
+
+    @classmethod
+    def fit(cls, training: Training) -> Arrays:
+        found = cls.find(training)
+        return {"rows": found.rows, "weights": found.weights}
+
+    def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
+        super().__init__(arrays, model, items)
+        self._table = arrays["rows"], arrays["weights"]
+        nearest = arrays["weights"][:, 0]
+        self._scale = 1 / float(nearest[nearest > 0].mean()) if nearest.any() else 1.0
+        self._tally = np.zeros((items.trained, 4), np.float32)
+        self._touched: Rows = np.zeros(0, np.int64)
+
+    def propose(self, request: Request) -> Proposal:
+        profile = request.profile
+        self._touched, candidates, best = _vote(
+            *self._table,
+            profile.items,
+            profile.long_weights,
+            profile.recent_weights,
+            self._tally,
+            self._touched,
+            request.allowed,
+            # A list of similar items gets only the nearest few.
+            5 if request.is_similar else self.long_candidates,
+            0 if request.is_similar else self.recent_candidates,
+        )
+        return Proposal(
+            candidates, lambda pool: _describe(pool, *self._table, self._tally, best, self._scale)
+        )
+
+
+@compiled
+def _vote(
+    rows: Rows,
+    weights: Floats,
+    liked: Rows,
+    long_weights: Floats,
+    recent_weights: Floats,
+    tally: Floats,
+    touched_before: Rows,
+    allowed: Mask,
+    long_count: int,
+    recent_count: int,
+) -> tuple[Rows, Rows, Floats]:
+    """Fills `tally`. Returns its rows in use, the candidates, and the best two tallies."""
+    for row in touched_before:
+        tally[row] = 0
+    first = max(0, len(liked) - MOST_VOTERS)
+    touched, count = np.empty((len(liked) - first) * (rows.shape[1] + 1), np.int64), 0
+    for at in range(first, len(liked)):
+        item = liked[at]
+        if item >= len(rows):
+            continue
+        for place in range(rows.shape[1]):
+            row, weight = rows[item, place], weights[item, place]
+            if weight <= 0:
+                break
+            touched[count] = row
+            count += tally[row, LARGEST] == 0
+            tally[row, LONG] += weight * long_weights[at]
+            tally[row, RECENT] += weight * recent_weights[at]
+            tally[row, LARGEST] = max(tally[row, LARGEST], weight)
+    voted = touched[:count]
+    by_long = best_allowed(voted, tally[:, LONG][voted], allowed, long_count)
+    by_recent = best_allowed(voted, tally[:, RECENT][voted], allowed, max(recent_count, 1))
+    by_recent = by_recent[tally[:, RECENT][by_recent] > 0]
+    best = np.full(2, 1e-9, np.float32)
+    if len(by_long):
+        best[LONG] = tally[by_long[0], LONG]
+    if len(by_recent):
+        best[RECENT] = tally[by_recent[0], RECENT]
+    for at in range(first, len(liked)):
+        if liked[at] < len(rows):
+            tally[liked[at], OWN], touched[count] = long_weights[at], liked[at]
+            count += 1
+    return touched[:count], np.concatenate((by_long, by_recent[:recent_count])), best
+
+
+@compiled
+def _describe(
+    pool: Rows, rows: Rows, weights: Floats, tally: Floats, best: Floats, scale: float
+) -> Floats:
+    table = np.zeros((6, len(pool)), np.float32)
+    for at, item in enumerate(pool):
+        if item >= len(rows):
+            continue
+        # The other direction: how many of the candidate's own neighbours the user likes.
+        returned = np.float32(0)
+        for place in range(rows.shape[1] // 2):
+            returned += weights[item, place] * tally[rows[item, place], OWN]
+        table[0, at] = np.sqrt(min(tally[item, LONG] / best[LONG], 4))
+        table[1, at] = np.log1p(scale * tally[item, LONG])
+        table[2, at] = np.sqrt(min(tally[item, RECENT] / best[RECENT], 4))
+        table[3, at] = np.log1p(scale * tally[item, RECENT])
+        table[4, at] = np.sqrt(scale * tally[item, LARGEST])
+        table[5, at] = np.log1p(scale * returned)
+    return table

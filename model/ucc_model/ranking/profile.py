@@ -1,0 +1,148 @@
+"""One user's history and basket, summed up for the signals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ucc_model.arrays import Floats, Rows, with_room
+from ucc_model.compiled import compiled
+from ucc_model.data.effects import Effect
+from ucc_model.data.histories import Histories
+from ucc_model.data.visits import VISIT_GAP_SECONDS
+
+MOST_ITEMS = 1000
+"""Only a user's latest items shape their taste, which bounds what one list costs."""
+
+# Ages are in units of the usual gap between a user's visits. The weights below follow the
+# replay prototype's, and the ranker learns how far to trust each.
+LONG_HALF_LIFE, OLD_WEIGHT = 6.0, 0.02
+REPEAT_HALF_LIVES = 2.0, 12.0
+RECENT_ITEMS, RECENT_DECAY, RECENT_FLOOR = 30, 0.7, 0.1
+SAME_VISIT_AGE, EARLIER_VISIT_ITEMS, EARLIER_VISIT_WEIGHT = 0.02, 10, 0.3
+
+# The rows of `Profile.facts`.
+STRENGTH, VISITS, AGE, FIRST_AGE, LATELY, OVER_TIME, LONG_WEIGHT, RECENT_WEIGHT = range(8)
+
+
+@dataclass(slots=True)
+class Profile:
+    items: Rows
+    """The distinct items that the user likes, with the latest last."""
+    facts: Floats
+    """(8, items): each item's strongest type, its number of visits, the ages of its latest and
+    first like, its visits decayed at two rates, and its weights in lasting and in recent taste."""
+    visit_size: int
+    """How many of them belong to the latest visit."""
+    seen: Rows
+    disliked: Rows
+
+    @property
+    def long_weights(self) -> Floats:
+        weights: Floats = self.facts[LONG_WEIGHT]
+        return weights
+
+    @property
+    def recent_weights(self) -> Floats:
+        weights: Floats = self.facts[RECENT_WEIGHT]
+        return weights
+
+
+class Profiler:
+    def __init__(self, histories: Histories, has_clock: bool) -> None:
+        """With no clock, all of a user's items are equally old."""
+        self._histories = histories
+        self._age_per_visit = 1 / histories.clock.usual_gap() if has_clock else 0.0
+        self._places: Rows = np.zeros(0, np.int32)
+
+    def profile(self, entries: Rows, basket: Rows, now: float) -> Profile:
+        """From a user's entries of `Histories` and a basket's item rows, both oldest first."""
+        histories = self._histories
+        self._places = with_room(self._places, len(histories.items))
+        items, facts = _liked_items(
+            histories.entries,
+            entries,
+            basket,
+            histories.type_strengths,
+            histories.clock.now,
+            self._age_per_visit,
+            self._places,
+        )
+        visit_size = _weigh(facts, self._age_per_visit > 0)
+        seen, disliked = _kept_off(histories.entries, entries, histories.seen_seconds, now)
+        return Profile(items, facts, visit_size, seen, disliked)
+
+
+@compiled
+def _liked_items(
+    table: NDArray[Any],
+    entries: Rows,
+    basket: Rows,
+    strengths: Floats,
+    clock: int,
+    age_per_visit: float,
+    places: Rows,
+) -> tuple[Rows, Floats]:
+    """`Profile.items` and the unweighted facts. `places` is all zeros, before and after."""
+    most = min(len(entries) + len(basket), MOST_ITEMS)
+    items, facts = np.empty(most, np.int64), np.zeros((RECENT_WEIGHT + 1, most), np.float32)
+    counted_at, first = np.full(most, np.inf), most
+    for step in range(len(entries) + len(basket) - 1, -1, -1):  # latest first
+        if step >= len(entries):
+            item, strength, age, time = basket[step - len(entries)], 1.0, 0.0, 1e18
+        else:
+            entry = table[entries[step]]
+            if entry.effect != Effect.LIKE.value:
+                continue
+            item, strength, time = entry.item, strengths[entry.type], entry.time
+            age = (clock - entry.tick) * age_per_visit
+        if not places[item]:
+            if not first:
+                continue
+            places[item], first = first, first - 1
+            items[first], facts[AGE, first] = item, age
+        at = places[item] - 1
+        facts[STRENGTH, at] = max(facts[STRENGTH, at], strength)
+        if counted_at[at] - time > VISIT_GAP_SECONDS or age - facts[FIRST_AGE, at] > 0.1:
+            counted_at[at], facts[FIRST_AGE, at] = time, age
+            facts[VISITS, at] += 1
+            facts[LATELY, at] += 2.0 ** (-age / REPEAT_HALF_LIVES[0])
+            facts[OVER_TIME, at] += 2.0 ** (-age / REPEAT_HALF_LIVES[1])
+    places[items[first:]] = 0
+    return items[first:], facts[:, first:].copy()
+
+
+@compiled
+def _weigh(facts: Floats, has_clock: bool) -> int:
+    """Fills in the two weights, and returns the size of the latest visit."""
+    count, visit_size = facts.shape[1], 0
+    for at in range(count):
+        older_by, behind = max(facts[AGE, at] - facts[AGE, count - 1], 0.0), count - 1 - at
+        facts[LONG_WEIGHT, at] = facts[STRENGTH, at] * (
+            2.0 ** (-older_by / LONG_HALF_LIFE) + OLD_WEIGHT
+        )
+        same_visit = older_by <= SAME_VISIT_AGE
+        visit_size += same_visit
+        if has_clock and behind < (RECENT_ITEMS if same_visit else EARLIER_VISIT_ITEMS):
+            weight = facts[STRENGTH, at] * (RECENT_DECAY**behind + RECENT_FLOOR)
+            facts[RECENT_WEIGHT, at] = weight * (1.0 if same_visit else EARLIER_VISIT_WEIGHT)
+    return visit_size
+
+
+@compiled
+def _kept_off(
+    table: NDArray[Any], entries: Rows, seen_seconds: Floats, now: float
+) -> tuple[Rows, Rows]:
+    """The items that count as seen just now, and those that count as disliked."""
+    found, seen, disliked = np.empty(len(entries), np.int64), 0, len(entries)
+    for at in entries:
+        entry = table[at]
+        if min(entry.time, now) + seen_seconds[entry.type] > now:
+            if entry.effect == Effect.DISLIKE.value:
+                disliked -= 1
+                found[disliked] = entry.item
+            elif entry.effect == Effect.LIKE.value or entry.effect == Effect.SEEN.value:
+                found[seen] = entry.item
+                seen += 1
+    return found[:seen], found[disliked:]

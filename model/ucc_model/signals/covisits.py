@@ -1,0 +1,141 @@
+"""What the latest users of an item took just before and after it. It knows new items at once."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ucc_model.arrays import Arrays, Floats, Mask, Rows, with_room
+from ucc_model.bundle.model import Model
+from ucc_model.compiled import compiled
+from ucc_model.data.clock import Likes
+from ucc_model.ranking.selection import best_allowed
+from ucc_model.ranking.served_items import ServedItems
+from ucc_model.ranking.signal import Proposal, Request, Signal, Training
+
+# These bound memory and the cost of a list.
+KEPT_LIKES = 2**19
+LATEST_ITEMS, USERS_PER_ITEM, STEPS = 8, 60, 6
+CANDIDATES = 30
+AFTER, BEFORE, LATELY = range(3)
+LATELY_HALF_LIFE = 1000
+"""In visits."""
+
+# Likes are numbered from 1, and like n is at n % KEPT_LIKES of a ring. 0 is no like.
+_LIKE = np.dtype(
+    [("item", "i4"), ("tick", "i4"), ("items_previous", "i8"), ("before", "i8"), ("after", "i8")]
+)
+
+
+class Covisits(Signal):
+    name = "covisits"
+    features = ("after", "before", "lately", "log_votes")
+
+    @classmethod
+    def suits(cls, training: Training) -> bool:
+        return training.has_clock
+
+    def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
+        super().__init__(arrays, model, items)
+        self._ring, self._latest = np.zeros(KEPT_LIKES, _LIKE), 0
+        self._users_latest = self._items_latest = self._touched = np.zeros(0, np.int64)
+        self._tally: Floats = np.zeros((0, 4), np.float32)
+
+    def observe(self, likes: Likes) -> None:
+        self._users_latest = with_room(self._users_latest, int(likes.user.max(initial=0)) + 1)
+        self._items_latest = with_room(self._items_latest, len(self.items))
+        self._tally = with_room(self._tally, len(self.items))
+        links = self._ring, self._users_latest, self._items_latest
+        self._latest = _append(*likes[:3], likes.is_first, likes.follows, *links, self._latest)
+
+    def propose(self, request: Request) -> Proposal:
+        self._touched, candidates = _vote(
+            request.profile.items,
+            request.profile.recent_weights,
+            self._ring,
+            self._latest,
+            self._items_latest,
+            self._tally,
+            self._touched,
+            request.allowed,
+            0 if request.is_similar else CANDIDATES,
+        )
+        return Proposal(candidates, lambda pool: _describe(pool, self._tally))
+
+
+@compiled
+def _append(
+    users: Rows,
+    items: Rows,
+    ticks: Rows,
+    is_first: Mask,
+    follows: Mask,
+    ring: NDArray[Any],
+    users_latest: Rows,
+    items_latest: Rows,
+    latest: int,
+) -> int:
+    """Only a user's first like of an item is kept. Returns the latest like's number."""
+    for at in range(len(users)):
+        if is_first[at]:
+            latest += 1
+            like, before = ring[latest % KEPT_LIKES], users_latest[users[at]] * follows[at]
+            like.item, like.tick, like.before, like.after = items[at], ticks[at], before, 0
+            like.items_previous = items_latest[items[at]]
+            if before > max(0, latest - KEPT_LIKES):
+                ring[before % KEPT_LIKES].after = latest
+            users_latest[users[at]] = items_latest[items[at]] = latest
+    return latest
+
+
+@compiled
+def _vote(
+    liked: Rows,
+    weights: Floats,
+    ring: NDArray[Any],
+    latest: int,
+    items_latest: Rows,
+    tally: Floats,
+    touched_before: Rows,
+    allowed: Mask,
+    wanted: int,
+) -> tuple[Rows, Rows]:
+    """Fills `tally`, and returns its rows in use and the candidates."""
+    for row in touched_before:
+        tally[row] = 0
+    touched, count = np.empty(LATEST_ITEMS * USERS_PER_ITEM * 2 * STEPS + 1, np.int64), 0
+    gone, now = max(0, latest - KEPT_LIKES), ring[latest % KEPT_LIKES].tick
+    numbers = np.empty(USERS_PER_ITEM, np.int64)
+    for at in range(max(0, len(liked) - LATEST_ITEMS), len(liked)):
+        number, users = items_latest[liked[at]] if liked[at] < len(items_latest) else 0, 0
+        while number > gone and users < USERS_PER_ITEM and weights[at]:
+            numbers[users], users = number, users + 1
+            number = ring[number % KEPT_LIKES].items_previous
+        for number in numbers[:users]:
+            share = weights[at] / (users + 5)
+            lately = 2.0 ** ((ring[number % KEPT_LIKES].tick - now) / LATELY_HALF_LIFE)
+            for side in (AFTER, BEFORE):
+                like = ring[number % KEPT_LIKES]
+                for step in range(STEPS):
+                    following = like.after if side == AFTER else like.before
+                    if following <= gone:
+                        break
+                    like, vote = ring[following % KEPT_LIKES], share / (1 + step / 2)
+                    touched[count] = like.item
+                    count += tally[like.item, AFTER] + tally[like.item, BEFORE] == 0
+                    tally[like.item, side] += vote
+                    tally[like.item, LATELY] += vote * lately
+    voted = touched[:count]
+    votes = tally[:, AFTER][voted] + 0.5 * tally[:, BEFORE][voted] + tally[:, LATELY][voted]
+    return voted, best_allowed(voted, votes.astype(np.float32), allowed, wanted)
+
+
+@compiled
+def _describe(pool: Rows, tally: Floats) -> Floats:
+    table = np.zeros((4, len(pool)), np.float32)
+    for at, item in enumerate(pool):
+        if item < len(tally):
+            for side in (AFTER, BEFORE, LATELY):
+                table[side, at] = np.sqrt(tally[item, side])
+            table[3, at] = np.log1p(100 * (tally[item, AFTER] + tally[item, BEFORE]))
+    return table

@@ -1,0 +1,1 @@
+"""Learns how to weigh the signals, from questions whose answers are known."""
