@@ -8,12 +8,12 @@ long, they get the best of a few strong settings on the test file, which favours
 
 import argparse
 import sys
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
 import numpy as np
 import scipy.sparse as sp
-from ucc_model.data.history import UNTYPED, History, merge
 
 from benchmarks.common import (
     MOVIELENS,
@@ -25,42 +25,46 @@ from benchmarks.common import (
     save,
     score,
     scratch,
+    shuffled_split,
     split_file,
     table,
     timed_training,
 )
 from benchmarks.peers import NEIGHBOUR_MODELS, als, als_scores, neighbour_similarity
 from ucc_model.bundle.files import list_bundles
-from ucc_model.signals.neighbours import find_neighbours
+from ucc_model.data.cooccurrence import find_neighbours
+from ucc_model.data.effects import UNTYPED
+from ucc_model.data.events import merge
 
 ALS_LADDERS = [[16, 32, 64, 128, 256], [3, 10, 20, 30, 50, 100, 200], [1, 2, 3, 5, 10, 20, 40]]
 
 
 def every_pair(path):
-    """Low ratings too, as is usual when MovieLens stands in for implicit feedback."""
-    h = read(path)
-    return History(h.user_ids, h.item_ids, [UNTYPED], h.user, h.item, h.type * 0, h.first, h.first)
+    """Each pair's first event. Low ratings too, as is usual when MovieLens is taken as implicit."""
+    events = read(path)
+    firsts = events.take(np.sort(np.unique(events.pair_keys(), return_index=True)[1]))
+    return replace(firsts, types=[UNTYPED], type=firsts.type * 0)
 
 
-def thinned(history, share):
-    return history.take(np.random.default_rng(0).random(len(history)) < share)
+def thinned(events, share):
+    return events.take(np.random.default_rng(0).random(len(events)) < share)
 
 
-def top_items(history, count):
-    return history.take(np.isin(history.item, np.argsort(-np.bincount(history.item))[:count]))
+def top_items(events, count):
+    return events.take(np.isin(events.item, np.argsort(-np.bincount(events.item))[:count]))
 
 
-def at_random(history):
-    return np.random.default_rng(1).random(len(history)) < 0.2
+def at_random(events):
+    return np.random.default_rng(1).random(len(events)) < 0.2
 
 
-def by_time(history):
-    """Each user's latest fifth."""
-    ends, sizes = (
-        np.array(history.offsets)[history.user + 1],
-        np.bincount(history.user)[history.user],
-    )
-    return ends - np.arange(len(history)) <= sizes // 5
+def by_time(events):
+    """Each user's latest fifth. Equal times are taken in a random order."""
+    ties = np.random.default_rng(0).random(len(events))
+    order, sizes = np.lexsort((ties, events.time, events.user)), np.bincount(events.user)
+    from_end = np.empty(len(events), int)
+    from_end[order] = np.cumsum(sizes)[events.user[order]] - np.arange(len(events))
+    return from_end <= sizes[events.user] // 5
 
 
 def yelp():
@@ -82,12 +86,14 @@ CASES = {
 
 def files_of(name, folder):
     if CASES[name] is None:
-        return split_file(name, "train"), split_file(name, "test")
+        return shuffled_split(name, folder), split_file(name, "test")
     load, held_out = CASES[name]
-    history = merge([load()])
-    held = held_out(history)
-    kept = history.take(~held)
-    tested = history.take(held & np.isin(history.user, kept.user))
+    events = merge([load()])
+    held = held_out(events)
+    if held_out is at_random:  # it asks what a user took at any time, so the files get no times
+        events = replace(events, time=events.time * 0)
+    kept = events.take(~held)
+    tested = events.take(held & np.isin(events.user, kept.user))
     return save(kept, folder / "train.csv"), save(tested, folder / "test.csv")
 
 

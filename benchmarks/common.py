@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import psutil
-from ucc_model.data.history import merge
 
 from tests.harness import DATA, UCC, ucc
 from ucc.commands.training import Request, train_and_publish
 from ucc_model.arrays import blocks, edge_matrix, holds, item_degrees, top_columns, user_degrees
+from ucc_model.data.effects import Effect, Effects
+from ucc_model.data.events import merge
 from ucc_model.data.ids import Vocabulary
 from ucc_model.data.popularity import is_cold, popularity_groups
+from ucc_model.data.standing import effects_of
 from ucc_service.home import Home
 from ucc_trainer.evaluation.metrics import score_lists
 from ucc_trainer.reading.files import ReadOptions, read_interactions
@@ -40,30 +42,33 @@ def scratch():
 
 
 def read(path):
-    return merge([read_interactions(path, ReadOptions()).history])
+    """A file's known users' likes and dislikes, in time order."""
+    events = read_interactions(path, ReadOptions()).events
+    return merge([events.take((effects_of(events, Effects()) != Effect.UNDO) & ~events.by_guest)])
 
 
-def to_frame(history):
-    return pl.DataFrame(
-        {
-            "user_id": pl.Series(history.user_ids)[history.user],
-            "item_id": pl.Series(history.item_ids)[history.item],
-            "timestamp": history.first,
-        }
-    )
+def to_frame(events):
+    users, items = pl.Series(events.user_ids)[events.user], pl.Series(events.item_ids)[events.item]
+    times = {"timestamp": events.time} if events.has_times else {}
+    return pl.DataFrame({"user_id": users, "item_id": items, **times})
 
 
-def save(history, path):
-    to_frame(history).write_csv(path)
+def save(events, path):
+    to_frame(events).write_csv(path)
     return path
 
 
-def matrices(*histories):
-    """As 0/1 matrices of one shape. The first history keeps its rows."""
+def shuffled_split(name, folder):
+    """A public split's training file, as a CSV from which its lines' order cannot be learnt."""
+    events = read(split_file(name, "train"))
+    order = np.random.default_rng(0).permutation(len(events))
+    return save(events.take(order), folder / "shuffled.csv")
+
+
+def matrices(*parts):
+    """As 0/1 matrices of one shape. From events. The first part keeps its rows."""
     users, items = Vocabulary(), Vocabulary()
-    pairs = [
-        (users.add_all(h.user_ids)[h.user], items.add_all(h.item_ids)[h.item]) for h in histories
-    ]
+    pairs = [(users.add_all(h.user_ids)[h.user], items.add_all(h.item_ids)[h.item]) for h in parts]
     return [edge_matrix(*each, (len(users), len(items))) for each in pairs]
 
 

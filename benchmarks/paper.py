@@ -23,10 +23,12 @@ from benchmarks.common import (
     table,
 )
 from ucc_model.arrays import edge_matrix, item_degrees, unit, user_degrees
+from ucc_model.data.effects import Effects
 from ucc_model.data.popularity import GROUPS, popularity_groups
 from ucc_model.graph.generation import generate
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.fitting.settings import Settings
+from ucc_trainer.graph import Graph
 from ucc_trainer.pipeline import Pipeline
 from ucc_trainer.tuning.presets import PRESETS
 
@@ -67,7 +69,9 @@ def models(pipeline):
             {},
         ),
         "User-side generation": (
-            generate(unit(teacher.users), unit(teacher.items), pipeline.observed, per_user, 1).T,
+            generate(
+                unit(teacher.users), unit(teacher.items), pipeline.graph.observed, per_user, 1
+            ).T,
             {},
         ),
         "Random edges": (edge_matrix(edges.nonzero()[0], anyone, (items, users)), {}),
@@ -141,16 +145,15 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--figure", default="docs/figure2.png")
     given = parser.parse_args()
-    history = read(split_file(given.name, "train"))
-    train, test = matrices(history, read(split_file(given.name, "test")))
+    events = read(split_file(given.name, "train"))
+    graph = Graph.of(events, Effects())
+    train, test = matrices(events, read(split_file(given.name, "test")))
     groups = popularity_groups(item_degrees(train))
 
     results, edges_per_item, curves = defaultdict(list), defaultdict(list), []
     with Fitter("auto", Progress(disable=True)) as fitter:
         for seed in range(given.seeds):
-            for name, fitted, generated in models(
-                Pipeline(history.liked(), train.shape[1], fitter, seed)
-            ):
+            for name, fitted, generated in models(Pipeline(graph, fitter, seed)):
                 results[name].append(score_vectors(fitted.users, fitted.items, train, test))
                 if name == "Teacher":
                     curves.append(boosted_curve(fitted, train, test))

@@ -46,13 +46,13 @@ class Basket(BaseModel):
 
 
 def plain_app(bundle):
-    """On the history of one of our bundles, and as wide as its model."""
+    """On the events of one of our bundles, and as wide as its model."""
     ours = read_bundle(bundle)
-    history, factors = ours.data.history, ours.item_vectors.shape[1]
-    seen = sp.csr_matrix(matrices(history)[0])
+    events, factors = ours.data.events, ours.item_vectors.shape[1]
+    seen = sp.csr_matrix(matrices(events)[0])
     model = als(seen, factors, iterations=1)  # speed does not depend on the fit
-    names = history.item_ids
-    users, items = ({id_: row for row, id_ in enumerate(ids)} for ids in (history.user_ids, names))
+    names = events.item_ids
+    users, items = ({id_: row for row, id_ in enumerate(ids)} for ids in (events.user_ids, names))
     app = FastAPI()
 
     def reply(rows, scores):

@@ -54,9 +54,9 @@ def milliseconds(runs):
 class Traffic:
     """Random requests. Only the `active` fifth of the users ever gets events."""
 
-    def __init__(self, history):
-        self.rng, self.items = random.Random(0), history.item_ids
-        users = self.rng.sample(history.user_ids, len(history.user_ids))
+    def __init__(self, model):
+        self.rng, self.items = random.Random(0), model.item_ids
+        users = self.rng.sample(model.user_ids, len(model.user_ids))
         self.active, self.users = users[: len(users) // 5], users[len(users) // 5 :]
         self._numbers = itertools.count()
 
@@ -171,7 +171,7 @@ def time_other_writes(ours, traffic):
 
 def time_service(home, model):
     """Yields (table, measure, figure)."""
-    traffic, began = Traffic(model.data.history), time.perf_counter()
+    traffic, began = Traffic(model), time.perf_counter()
     with serve(home) as ours:
         yield SERVICE, "From `ucc serve` to ready", f"{time.perf_counter() - began:.1f} s"
         with Server(

@@ -104,8 +104,8 @@ def time_training(train, frame, test, home, options):
     print(report["settings"], file=sys.stderr)
 
 
-def race_als(history, test_file):
-    train, test = matrices(history, read(test_file))
+def race_als(events, test_file):
+    train, test = matrices(events, read(test_file))
     began = time.perf_counter()
     model = als(train, 256)
     seconds = time.perf_counter() - began
@@ -126,7 +126,7 @@ def time_everything(name, options, folder):
     yield from time_reading(frame, folder)
     yield from time_training(train, frame, test, home, options)
     model = read_bundle(next(home.glob("models/*")))
-    yield from race_als(model.data.history, test)
+    yield from race_als(model.data.events, test)
     seconds, _, _ = measure(*UCC, "export", "--out", folder / "lists.csv", "--home", home)
     yield SERVICE, "`ucc export`", f"{seconds:.1f} s"
     yield from time_service(home, model)

@@ -6,13 +6,21 @@ python -m benchmarks.training [YARDSTICK.py]
 import os
 import sys
 
-from benchmarks.common import evaluate, measure, row, scratch, split_file, table, timed_training
+from benchmarks.common import (
+    evaluate,
+    measure,
+    row,
+    scratch,
+    shuffled_split,
+    split_file,
+    table,
+    timed_training,
+)
 from tests.harness import DATA
 from ucc_trainer.fitting.fitter import ENVIRONMENT
 
 RUNS = [
     ("yelp2018", []),
-    ("yelp2018", ["stage=teacher", "validate=false"]),
     ("gowalla", []),
 ]
 
@@ -22,8 +30,8 @@ def main():
     for name, settings in RUNS:
         with scratch() as home:
             options = ["--preset=fast", *(f"--set={each}" for each in settings)]
-            seconds, peak = timed_training(split_file(name, "train"), home, *options)
-            scores = evaluate(split_file(name, "test"), home)
+            seconds, peak = timed_training(shuffled_split(name, home), home / "home", *options)
+            scores = evaluate(split_file(name, "test"), home / "home")
         row(name, " ".join(["fast", *settings]), *scores, round(seconds), round(peak))
 
     for script in sys.argv[1:]:
