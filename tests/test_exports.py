@@ -119,6 +119,9 @@ MEANINGS = {
     "refunded units": ("user,sku,qty_ordered,qty_refunded / u,a,2,1 / u,b,2.0000,2.0000", "u:a"),
     "a line's id": ("user,item_id,sku / u,1,a / v,2,a / v,3,b", "u:a v:a v:b"),
     "a line's number": ("order_id,user,item_no,sku / 1,u,1,a / 1,u,2,b / 2,v,1,b", "u:a u:b v:b"),
+    "a postcode": ("user,Postcode (Billing),sku / u,N1,a / u,N1,b", "u:a u:b"),
+    "a line's id where nothing repeats": ("order_id,user,item_id,sku / 1,u,901,a", "u:a"),
+    "words for a rating": ("user,sku,feedback / u,a,positive / u,b,negative", "u:a"),
     "placeholders": ("user,item / u,a / u,NA / u,undefined / v,(not set) / null,a", ":a u:NA u:a"),
     "customer 0": ("customer_id,sku / 0,a / 0,b / 41,a / 42,b", "41:a 42:b :a :b"),
     "user 0": ("user_id,item_id / 0,a / 0,b / 1,a", "0:a 0:b 1:a"),
@@ -217,6 +220,7 @@ def test_a_folder_holds_the_parts_of_one_table(save, tmp_path):
         ("sku,qty,Inventory Policy / a,0,continue / b,0,deny / c,1,deny", "ac"),
         ("handle,sku,qty,status / x,a,0,active / x,b,1, / y,c,1,draft / y,d,1,", "b"),
         ("ID,SKU,Published,Parent / 1,a,1, / 2,b,-1, / 3,c,1,id:2 / 4,d,1,a", "ad"),
+        ("id,name,published / a,A,1.00 / b,B,-1.0 / c,C,0.00 / Total,,", "a"),
         ("sku,product_online / a,1 / b,2 / b,", "a"),
     ],
 )

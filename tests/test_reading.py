@@ -106,6 +106,7 @@ FORMS = {
             "%m/%d/%Y %I:%M %p",
             "%d/%m/%y %H:%M",
             "%d.%m.%Y %H:%M",
+            "%Y-%m-%d %H.%M",
             "%Y%m%dT%H%M%SZ",
             "%b %d, %Y at %I:%M %p",
             "%a %b %d %Y %H:%M:%S GMT+0000 (Coordinated Universal Time)",

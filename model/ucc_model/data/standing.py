@@ -29,6 +29,11 @@ def standing_effects(events: Events, effects: Effects) -> Rows:
     pairs = events.pair_keys()
     contested = np.flatnonzero(np.isin(pairs, pairs[takes_back]))
     contested = contested[np.lexsort((events.time[contested], pairs[contested]))]
+    # Most low ratings are their pair's only event, and need no settling.
+    is_new_pair = np.diff(pairs[contested], prepend=-1, append=-1) != 0
+    is_alone = is_new_pair[:-1] & is_new_pair[1:]
+    alone, contested = contested[is_alone], contested[~is_alone]
+    found[alone[found[alone] == Effect.UNDO]] = Effect.IGNORE
     keyed = zip(pairs[contested].tolist(), contested.tolist(), strict=True)
     for _, of_one_pair in groupby(keyed, key=itemgetter(0)):
         entries = [entry for _, entry in of_one_pair]

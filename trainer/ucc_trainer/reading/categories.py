@@ -10,6 +10,8 @@ from ucc_trainer.reading.names import is_named
 
 _COMMA = re.compile(r"(?<!\\),")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
+# What a shop system calls the form of a product, which says nothing of what it is.
+_PRODUCT_FORMS = "^(simple|variable|variation|configurable|grouped|bundle|virtual|external)\\b"
 
 
 def read_categories(
@@ -20,6 +22,8 @@ def read_categories(
     for rank in ranks:
         settled = set(found)
         for name, column in rank.items():
+            if is_named(name, ".*type") and column.matches(_PRODUCT_FORMS).any():
+                continue
             cells = {
                 id_: cell for id_, cell in last_by_item(item, column).items() if id_ not in settled
             }

@@ -21,6 +21,8 @@ PLACEHOLDERS = [
     *("N/A", "n/a", "#N/A", "<NA>", "\\N", "[object Object]"),
 ]
 NO_NUMBER = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]
+NEGATIVE = "^[-\u2212(].*\\d|\\d-$"
+"""As accountants write it too: -3, (3), 3-."""
 YES, NO = ["1", "1.0", "true", "t", "yes", "y"], ["0", "0.0", "false", "f", "no", "n"]
 
 

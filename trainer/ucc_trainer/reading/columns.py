@@ -134,8 +134,12 @@ def clean_ids(ids: Column, role: str) -> Column:
     ids.refuse(values.str.contains("\0", literal=True), role, "holds a NUL character.")
     rounded = values.str.contains(r"^\d[.,]\d+E\+\d\d$")
     ids.refuse(rounded, role, "was rounded by a spreadsheet. Export the column as text.")
-    # A number column with blanks comes out of pandas as 17850.0, and nobody asks for that id.
-    if values.str.contains(r"^-?\d+\.0$").all():
+    return without_point(ids)
+
+
+def without_point(ids: Column) -> Column:
+    """A number column with blanks comes out of pandas as 17850.0, and nobody asks for that id."""
+    if ids.values.str.contains(r"^-?\d+\.0$").all():
         return ids.map(lambda texts: texts.str.strip_suffix(".0"))
     return ids
 

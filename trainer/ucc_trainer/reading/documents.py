@@ -27,7 +27,8 @@ Record = dict[str, Any]
 
 
 def is_json(text: str) -> bool:
-    return re.match(r"\s*(\{|\[\s*[\[\]{])", text) is not None
+    """Also after a comment, so that the error speaks of JSON."""
+    return re.match(r"\s*((#|//|```).*\s+)?(\{|\[\s*[\[\]{])", text) is not None
 
 
 def is_xml(text: str) -> bool:

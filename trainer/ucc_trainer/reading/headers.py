@@ -70,6 +70,9 @@ def no_header(rows: Rows, layout: Layout) -> OtherColumnsError:
     numbered = [name for name in header if is_named(name, NUMBERED_ITEM)]
     if len(numbered) > 1 and "item" in missing:
         advice = f"For a row for each item, use {_query_for_numbered(numbered, rows, layout)}"
+    elif missing == ["item"] and (titles := layout.ranks("title", header)):
+        option = layout.column_option("item", titles[0][0])
+        advice = f"If their names tell the items apart, use {option}. Or name another column."
     elif len(header) > 1 and not layout.likeness(header) and re.search(r"\d", "".join(header)):
         advice = (
             "It seems to have no header row. Name its columns in their order, such as "

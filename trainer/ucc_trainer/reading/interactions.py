@@ -109,9 +109,11 @@ def _read_items(columns: Columns, order: Column, type_: Column) -> Column:
 def _numbers_lines(columns: Columns, name: str, rivals: list[str], order: Column) -> bool:
     """Whether a column tells an order's lines apart, and not the products."""
     column = columns[name]
-    if is_named(name, f"{names.SKU}|{names.ITEM_TITLE}|product.*"):
+    if is_named(name, f"{names.SKU}|{names.ITEM_TITLE}|product.*|asin|isbn"):
         return False
     if len(column.values) == column.count:
+        if order.count and any(is_named(rival, f"{names.SKU}|productid") for rival in rivals):
+            return True
         # Variants share a name, so a name must repeat far more than a rival id need.
         return any(
             len(columns[rival].values) * (2 if is_named(rival, names.ITEM_TITLE) else 1)

@@ -12,17 +12,16 @@ from ucc_model.data.catalogue import Catalogue
 from ucc_model.errors import UserError
 from ucc_trainer.reading import names
 from ucc_trainer.reading.categories import read_categories
-from ucc_trainer.reading.cells import BLANK, NO, YES, Column, as_numbers
+from ucc_trainer.reading.cells import BLANK, NEGATIVE, NO, YES, Column, as_numbers
 from ucc_trainer.reading.columns import Columns, clean_ids, last_by_item
 from ucc_trainer.reading.names import is_named
 
-_YES, _NO = f"^({'|'.join(YES)})$", f"^({'|'.join(NO)}|-1)$"
+_YES = f"^({'|'.join(YES)}|1[.,]0+(e.*)?)$"
+_NO = f"^({'|'.join(NO)}|0[.,]0+(e.*)?)$|{NEGATIVE}"  # a draft may be published -1
 _WITHDRAWN = (
     "archiv|draft|hidden|private|pending|trash|delet|disabled|inactive|unpublished|unlisted"
     "|discontinued|not.?visible|out.?of.?stock|sold.?out|unavailable|not.?available"
 )
-# What a shop system calls the form of a product, which says nothing of what it is.
-_PRODUCT_FORMS = "^(simple|variable|variation|configurable|grouped|bundle|virtual|external)\\b"
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,9 @@ def read_item_rows(columns: Columns, known_ids: Collection[str]) -> ItemRows:
     else:
         item = columns.use("item", columns.item_names(ranks))
         # A row for a further image has the product's handle, and is no item.
-        columns.require_item_ids(
-            item, [name for name in candidates if not is_named(name, ".*handle")]
-        )
+        others = [name for name in candidates if not is_named(name, ".*handle")]
+        titles = next(iter(columns.ranks("title")), [])
+        columns.require_item_ids(item, [*others, *(name for name in titles if "." not in name)])
     group = columns.use("group", next(iter(columns.ranks("group")), [])[:1])
     return ItemRows(columns, clean_ids(item, "item"), group, _parents(columns, candidates))
 
@@ -70,13 +69,10 @@ def read_item_rows(columns: Columns, known_ids: Collection[str]) -> ItemRows:
 def read_catalogue(rows: ItemRows) -> Catalogue:
     columns, item = rows.columns, rows.item
 
-    def is_category(name: str) -> bool:
-        return not is_named(name, ".*type") or not columns[name].matches(_PRODUCT_FORMS).any()
-
     title_names = next(iter(columns.ranks("title")), [])
     outermost = sorted(title_names, key=lambda name: name.count("."))
     titles = rows.by_item(columns.use("title", outermost))
-    ranks = columns.ranks("categories", is_category)
+    ranks = columns.ranks("categories")
     by_rank = ({name: rows.inherited(columns[name]) for name in rank} for rank in ranks)
     categories = read_categories(columns, item, by_rank)
     on_sale = item.filled & ~_is_withdrawn(rows) & _is_in_stock(rows)

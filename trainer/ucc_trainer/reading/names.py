@@ -4,13 +4,14 @@ Each role has ranks of patterns, best first, for names in lower case without pun
 """
 
 import re
+import unicodedata
 from functools import lru_cache
 
 _KEY = "(id|no|nr|num|number|code|key|uuid)"
 _USER = "(user|customer|cust|client|member|buyer|shopper|reader|reviewer|subscriber)"
 _ITEM = (
     "(item|product|prod|article|movie|book|track|song|video|content|post|game|business|stock"
-    "|anime|recipe|news|app)"
+    "|anime|recipe|news)"
 )
 _LINE = "(lineitem|orderitem|orderline|line)"
 _QUANTITY = "(quantity|qty)"
@@ -19,9 +20,9 @@ _UNDONE = "(cancell?ed|refunded|returned|voided)"
 VISITOR = f"userpseudoid|(anonymous|anon|(full)?visitor|device|cookie|distinct){_KEY}|visitor"
 EMAIL = f"({_USER}|billing|contact)?email(address)?"
 SESSION = f"(user)?session{_KEY}?"
-ITEM_ID = f"(lineitem)?{_ITEM}{_KEY}s?|iid"
-SKU = f"({_LINE}|product|item|variant)?sku{_KEY}?s?|asin|isbn"
-BARCODE = "(variant|variation)id|(variant)?(ean|upc|gtin|barcode)|parentasin|isbn1[03]|artistid"
+ITEM_ID = f"(?!postcode)(lineitem)?{_ITEM}{_KEY}s?|iid"
+SKU = f"({_LINE}|product|item|variant)?sku{_KEY}?s?"
+BARCODE = "(variant|variation)id|(variant)?(ean|upc|gtin|barcode)|parentasin|isbn1[03]"
 ITEM_TITLE = f"({_ITEM}|{_LINE})(title|name)"
 CATEGORY = f"({_ITEM}|main)?categor(y|ies)(name|code|path|l?[0-9])?|genres?"
 CLICKED = "(is|was|has)?(click|clicked|clk)"
@@ -29,25 +30,30 @@ CLICKED = "(is|was|has)?(click|clicked|clk)"
 # These names often mean something else, so the column's values must bear them out.
 MAYBE_ORDER = "name|number|id"
 MAYBE_TITLE = "title|name|description"
-MAYBE_RATING = f"score|label|(is)?liked?|vote|votedup|thumbs?(up)?|(is)?recommended|{CLICKED}"
+MAYBE_RATING = (
+    "score|label|(is)?liked?|vote|votedup|thumbs?(up)?|(is)?recommended"
+    f"|feedback|sentiment|{CLICKED}"
+)
 
 INTERACTION_ROLES = {
     "user": [
-        f"{_USER}{_KEY}|uid",
+        f"{_USER}unique{_KEY}",
+        f"{_USER}(user)?{_KEY}|uid",
         f"{_USER}|accountid|profileid|householdkey",
         VISITOR,
         EMAIL,
         "username",
         SESSION,
     ],
-    "item": [ITEM_ID, SKU, f"{_ITEM}s?", BARCODE],
+    "item": [ITEM_ID, SKU, "asin|isbn", f"{_ITEM}s?", BARCODE, "artistid|appid"],
     "time": [
         "(event|unix)?timestamp(ms|utc)?|ts|epoch|unix(review)?time",
         "(order|invoice|purchase|event|transaction|review|sale)(date|datetime)|createdat|datetime"
         "|datecreated|tdat",
         "date|day|created|(order|purchase|event|action|click)time|(ordered|purchased|viewed|paid)at",
         "time",
-        "(occurred|placed|processed|sent|rated|played)(at|on)|createdon|originaltimestamp",
+        "(occurred|placed|processed|sent|rated|played)(at|on)|createdon"
+        "|(original|order|(order)?purchase)timestamp",
     ],
     "type": [
         "(event|interaction|action|behaviou?r)(type|name)?|(feedback|activity)type",
@@ -74,7 +80,7 @@ INTERACTION_ROLES = {
 
 STOCK_COUNT = f"(variant)?(stock|inventory)({_QUANTITY}|level|count)?|{_QUANTITY}(available)?"
 ITEM_ROLES = {
-    "item": [ITEM_ID, SKU, _ITEM, "id", BARCODE, "handle"],
+    "item": [ITEM_ID, SKU, "asin|isbn", _ITEM, "id", BARCODE, "artistid|appid|handle"],
     "title": [f"title|{ITEM_TITLE}", "name", f"{_ITEM}?description", "comment"],
     "categories": [CATEGORY, f"{_ITEM}?(type|tags)", "categoryid"],
     "status": [
@@ -108,7 +114,7 @@ def _spellings(name: str) -> set[str]:
 
     A nested name stands by itself only under a wrapper: `device.category` is no category.
     """
-    bare = re.sub(r"\s*[(\[].*|:[a-z_]+$|\.\$\w+$", "", name)
+    bare = re.sub(r"\s*[(\[].*|:[a-z_]+$|\.\$\w+$", "", unicodedata.normalize("NFKC", name))
     *parents, leaf = map(plain, bare.split("."))
     found = {plain(name), plain(bare)}
     if parents:

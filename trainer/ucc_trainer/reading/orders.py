@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from ucc_model.arrays import Floats, Mask
-from ucc_trainer.reading.cells import YES, Column
-from ucc_trainer.reading.columns import Columns
+from ucc_trainer.reading.cells import NEGATIVE, YES, Column
+from ucc_trainer.reading.columns import Columns, without_point
 from ucc_trainer.reading.names import MAYBE_ORDER, is_named
 
 _STOPPED = (
@@ -13,7 +13,6 @@ _STOPPED = (
     "|trash|abandon|storn|erstattet|annul|rembours|reembols"
 )
 _NOT_WHOLLY = r"part|teil|parcial|request|\b(not|no|non)([^a-z]|$)"
-_NEGATIVE = "^[-\u2212(].*\\d|\\d-$"
 
 
 def read_orders(columns: Columns) -> Column:
@@ -33,7 +32,7 @@ def read_orders(columns: Columns) -> Column:
     # An order's id and its number group the rows alike, so nothing hangs on the choice.
     names = next(iter(columns.ranks("order", suits)), [])
     order = columns.use("order", sorted(names, key=lambda name: -columns[name].count)[:1])
-    order = order.map(lambda ids: ids.replace("0", None))
+    order = without_point(order).map(lambda ids: ids.replace("0", None))
     return _continued(order, columns) if 0 < order.count < len(order) else order
 
 
@@ -47,17 +46,14 @@ def _continued(order: Column, columns: Columns) -> Column:
 
 
 def read_quantities(column: Column) -> tuple[Floats, Mask, Mask]:
-    """Each row's units (0 if unknown), whether they are negative, and whether they are nought.
-
-    Accountants also write -3 as (3) and 3-.
-    """
+    """Each row's units (0 if unknown), whether they are negative, and whether they are nought."""
     grouped = r"^\D*[1-9]\d{0,2}(,\d{3})+(\.\d+)?\D*$"
     text = pl.col("text").str.replace_all("[ '\u00a0\u202f]", "")
     text = pl.when(text.str.contains(grouped)).then(text.str.replace_all(",", "")).otherwise(text)
     number = text.str.extract(r"([0-9]*[.,]?[0-9]+)").str.replace(",", ".").cast(pl.Float32)
     units = column.values.to_frame("text").select(number.clip(0, 1e9)).to_series()
     nought = column.spread((units == 0).fill_null(False), False)
-    return column.spread(units.fill_null(0), 0), column.matches(_NEGATIVE) & ~nought, nought
+    return column.spread(units.fill_null(0), 0), column.matches(NEGATIVE) & ~nought, nought
 
 
 def read_stopped(columns: Columns, order: Column) -> Mask:

@@ -22,6 +22,7 @@ from ucc_trainer.reading.table import PART, Table
 from ucc_trainer.reading.workbooks import read_workbook
 
 PARQUET, XLS = b"PAR1", b"\xd0\xcf\x11\xe0"
+_FOOTER = re.compile(r"(grand )?(totals?|sum):?|```", re.IGNORECASE)
 
 
 def read_table(path: Path, layout: Layout) -> Table:
@@ -132,8 +133,11 @@ def _query(table: Table, layout: Layout) -> pl.DataFrame:
 
 
 def _without_filler(table: Table) -> pl.DataFrame:
-    """Without blank rows, and without the header again, as files joined end to end have it."""
+    """Without a last row of totals, blank rows, and the header again, as joined files have it."""
     cells = table.cells
+    last = cells[table.names].row(-1) if cells.height else ()
+    if None in last and _FOOTER.fullmatch(next(filter(None, last), "")):
+        cells = cells[:-1]
     columns = {name: pl.selectors.by_name(name).as_expr() for name in table.names}
     first = table.names[0]
     if not cells[first].has_nulls() and not cells[first].str.ends_with(first).any():

@@ -135,6 +135,8 @@ def _written(text: pl.Series, order: str | None) -> pl.Series:
         distinct = part.drop_nulls().unique(maintain_order=True)
         return part.replace_strict(distinct, read(distinct), default=None)
 
+    text = text.str.replace(r" (\d\d?) ?([ap]m)\b", " $1:00 $2")
+    text = text.str.replace(r"(\d) (\d\d?)[.h](\d\d)$", "$1 $2:$3")
     dates = text.str.replace(_FROM_CLOCK, "")
     clocks = pl.select(pl.lit(text).str.strip_prefix(pl.lit(dates))).to_series()
     return each_distinct(dates, partial(_midnights, order=order)) + each_distinct(clocks, _clocks)
