@@ -8,14 +8,12 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from tests.harness import QUICK, ucc
 from ucc.cli import app
-from ucc.commands.input_files import InputFiles
 from ucc_model.data.effects import Effects
 from ucc_model.data.events import GUEST, Event, merge
 from ucc_model.data.standing import is_liked
 from ucc_model.errors import UserError
-from ucc_service.home import Home
-from ucc_service.store.store import Store
 from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
 
 EXPORTS = Path(__file__).parent / "exports"
@@ -266,11 +264,16 @@ def test_options_that_worked_are_used_again_for_the_same_columns(inspect, save, 
     def found(content, *options):
         return json.loads(inspect(save(content), *options, "--json"))
 
-    home = Home(tmp_path / "home")
-    files = InputFiles.of(home, ReadOptions({"user": "who"}, date_order="dmy"))
-    files.interactions(save("who,sku,date,note / u,a,01/02/2024,x"))
-    with Store(home) as store:
-        files.remember(store)
+    rows = " / ".join(f"u{user},{item},01/02/2024,x" for user in range(3) for item in "ab")
+    files = save(f"who,sku,date,note / {rows}"), "--items", save("code,name / a,A / b,B", "items")
+    options = "--user-column=who", "--date-order=dmy", "--items-column=item=code"
+    ucc("train", *files, *options, *QUICK, "--home", tmp_path / "home")
+    assert json.loads(inspect(*files, "--json"))["catalogue"]["with interactions"] == 2
+    held_out = save("who,sku,date / u9,a,05/06/2024")
+    assert (
+        json.loads(ucc("evaluate", held_out, "--json", "--home", tmp_path / "home").stdout)["users"]
+        == 1
+    )
     later = "who,sku,date,user_id / u,a,03/04/2024,v"
     assert found(later)["first_time"] == "2024-04-03 00:00"
     overruled = found(later, "--date-order=mdy")

@@ -85,12 +85,13 @@ def evaluate(
 ) -> None:
     """Score the live model against held-out interactions."""
     from ucc.commands import evaluation
+    from ucc.commands.input_files import InputFiles
     from ucc_service.runtime.state import current_state
     from ucc_trainer.evaluation.report import scores_as_json, scores_table
-    from ucc_trainer.reading.files import read_interactions
 
     state = current_state(Home(home))
-    result = evaluation.evaluate(state, read_interactions(file, options).events)
+    held_out = InputFiles.of(Home(home), options).interactions(file)
+    result = evaluation.evaluate(state, held_out.events)
     if as_json:
         counts = {
             "model": state.model.version,

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ucc.commands.input_files import InputFiles
 from ucc.commands.terminal import err, out, progress_bars, show_lines
 from ucc.commands.training_input import gather_catalogue, gather_events, require_shared_ids
 from ucc_model.bundle.files import (
@@ -24,7 +25,7 @@ from ucc_service.store.records import Erasure, ItemField
 from ucc_service.store.store import Store
 from ucc_trainer.evaluation.report import build_report, report_files, scores_table
 from ucc_trainer.fitting.fitter import Fitter
-from ucc_trainer.reading.files import Export, ReadOptions, read_interactions, read_items
+from ucc_trainer.reading.files import Export, ReadOptions
 from ucc_trainer.stopwatch import Stopwatch
 from ucc_trainer.train import Outcome, Plan, train
 from ucc_trainer.tuning.presets import SEARCHING
@@ -51,13 +52,13 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         progress = progress_bars()
         fitter = stack.enter_context(Fitter(request.device, progress))  # torch loads while we read
         source = source_digest(request.file, request.items)
-        export = read_interactions(request.file, request.options) if request.file else None
-        listed = read_items(request.items, request.options) if request.items else Catalogue()
+        files = InputFiles.of(home, request.options)
+        export = files.interactions(request.file) if request.file else None
         if export:
             show_lines(export.summary.lines())
         _take_turn(home, stack)
         store = stack.enter_context(Store(home))
-        data = _gather(home, store, request.append, export, listed, source)
+        data = _gather(home, store, request, files, export, source)
         plan = _with_last_settings(request, home, store, data)
         with store.reading() as reader:
             plan = replace(
@@ -72,6 +73,8 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         report = build_report(outcome, summary, stopwatch.laps)
         write_bundle(home.models, outcome.model, report_files(report, summary))
         reason = promotion.publish(home, store, manifest)
+        if reason in (None, promotion.HELD):
+            files.remember(store)
         promotion.prune(home, store, request.keep)
 
     out.print(report["verdict"])
@@ -98,9 +101,9 @@ def _take_turn(home: Home, stack: ExitStack) -> None:
 def _gather(
     home: Home,
     store: Store,
-    append: bool,
+    request: Request,
+    files: InputFiles,
     export: Export | None,
-    items_file: Catalogue,
     source: str,
 ) -> Data:
     """Its manifest says only where it came from."""
@@ -108,7 +111,7 @@ def _gather(
         release, position = reader.release(), reader.head
         erasures, fields = reader.records(Erasure), reader.records(ItemField)
         live_events = list(reader.events())
-    builds_on_stored, stored = append or export is None, None
+    builds_on_stored, stored = request.append or export is None, None
     try:
         stored = read_bundle(home.models / release.data).data if release else None
     except DamagedBundleError as error:
@@ -123,6 +126,8 @@ def _gather(
         live_events,
         erasures,
     )
+    items = request.items
+    items_file = files.items(items, events.item_ids).catalogue if items else Catalogue()
     require_shared_ids(items_file, events)
     old, in_export = (each.catalogue if each else Catalogue() for each in (stored, export))
     catalogue = gather_catalogue(old, in_export, items_file, fields)

@@ -93,7 +93,8 @@ def checksum(path: Path) -> str:
 
 def source_digest(*inputs: Path | None) -> str:
     """Changes whenever an input file does. It reads none of them, however large."""
-    found = [path.stat() for path in inputs if path]
+    parts = (sorted(path.rglob("*")) if path.is_dir() else [path] for path in inputs if path)
+    found = [path.stat() for paths in parts for path in paths]
     return " ".join(f"{each.st_size}:{each.st_mtime_ns}" for each in found)
 
 
