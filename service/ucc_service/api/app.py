@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fastapi import FastAPI
 
-from ucc_service.api import probes, reads, writes  # noqa: F401 (they fill the route table)
+from ucc_service.api import probes, reads, results, writes  # noqa: F401 (they fill the route table)
 from ucc_service.api.gateway import Gateway
 from ucc_service.api.openapi import openapi
 from ucc_service.api.worker import Worker
@@ -30,8 +30,11 @@ def create_app(home: Home | None = None) -> Gateway:
             worker.load()
             _favour_reads()
             upkeep = asyncio.create_task(worker.keep_up())
+            flushing = asyncio.create_task(worker.keep_flushing())
             yield
             upkeep.cancel()
+            flushing.cancel()
+            await worker.flush_counts()
             worker.unload()
 
     app = FastAPI(title="UCC", lifespan=lifespan, redoc_url=None, redirect_slashes=False)

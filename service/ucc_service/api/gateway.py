@@ -21,6 +21,8 @@ from ucc_service.store.store import StoreLostError, StoreUnavailableError
 logger = logging.getLogger(__name__)
 
 UNKNOWN_ROUTE = "other"
+PROBES = {"GET /healthz", "GET /readyz", "GET /metrics"}
+"""These are no part of the traffic that the dashboard charts."""
 KEY_NEEDED = {
     Access.READ: "Reads need the read key",
     Access.ADMIN: "This needs the admin key, which `ucc key` shows",
@@ -52,6 +54,10 @@ class Gateway:
         seconds = time.perf_counter() - began
         self.worker.metrics.count_request(name, response.status, seconds)
         is_read = scope["method"] == "GET" or (route and route.access is Access.READ)
+        if route and name not in PROBES:
+            self.worker.tracker.counts.add_request(
+                bool(is_read), response.status, seconds, time.time()
+            )
         if response.status >= 400 or not is_read:
             data = {"route": name, "status": response.status, "seconds": round(seconds, 4)}
             logger.info("request", extra={"data": data})

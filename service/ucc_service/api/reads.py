@@ -1,5 +1,7 @@
 """The routes that return lists."""
 
+import time
+
 import orjson
 
 from ucc_model.ranking.query import Entry, Query
@@ -14,6 +16,7 @@ from ucc_service.api.schemas import (
     SimilarItems,
 )
 from ucc_service.api.worker import Worker
+from ucc_service.results.list_ids import Label
 from ucc_service.runtime.state import State
 
 NOT_FOUND = "No item has this id."
@@ -70,4 +73,6 @@ def describe(state: State, item_id: str) -> Item:
 def _reply(worker: Worker, state: State, entries: list[Entry], **subject: str | None) -> Response:
     """Straight to bytes: a reply model would cost more than making the list."""
     worker.metrics.count_list({entry["source"] for entry in entries})
-    return Response(orjson.dumps({**subject, "model": state.model.version, "items": entries}))
+    list_id = worker.tracker.track(entries, Label(), subject.get("user_id"), 0, time.time())
+    reply = {**subject, "model": state.model.version, "list_id": list_id, "items": entries}
+    return Response(orjson.dumps(reply))

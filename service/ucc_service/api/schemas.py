@@ -33,6 +33,7 @@ MAX_PATCHED_ITEMS = 100_000
 MAX_NAMES = 100
 """Categories, and `similar_to` items."""
 MAX_TITLE_LENGTH = 2_000
+MAX_LIST_ID_LENGTH = 2_048
 EXAMPLE_IDS = {"user_id": "ana", "item_id": "teapot"}
 
 
@@ -48,6 +49,13 @@ def at_most(entries: int) -> Any:
 
 def _whole_number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
+
+
+def _none_unless_list_id(value: object) -> object:
+    """A mangled id comes from a visitor's link, and must not cost the shop a batch of events."""
+    text = _whole_number_as_text(value)
+    is_plausible = isinstance(text, str) and 0 < len(text) <= MAX_LIST_ID_LENGTH
+    return text if is_plausible and str(text).isprintable() else None
 
 
 def _as_utc(moment: datetime) -> datetime:
@@ -96,20 +104,25 @@ _VERSION = "20270102-093000-1a2b"
 
 
 class Recommendations(BaseModel):
-    model_config = _example(user_id="ana", model=_VERSION, items=_ITEMS)
+    model_config = _example(user_id="ana", model=_VERSION, list_id="kq3Xw9", items=_ITEMS)
 
     user_id: str | None
     model: str
+    list_id: str
     items: list[ListedItem]
 
 
 class SimilarItems(BaseModel):
     model_config = _example(
-        item_id="teapot", model=_VERSION, items=[_ITEMS[0] | {"source": "similar"}]
+        item_id="teapot",
+        model=_VERSION,
+        list_id="kq3Xw9",
+        items=[_ITEMS[0] | {"source": "similar"}],
     )
 
     item_id: str
     model: str
+    list_id: str
     items: list[ListedItem]
 
 
@@ -123,6 +136,11 @@ EventType = Annotated[
     _text(1, 64),
     AfterValidator(lru_cache(4096)(type_name)),
     Field(description=f"Such as view, cart, purchase or return. Default: {UNTYPED}."),
+]
+ListId = Annotated[
+    str | None,
+    BeforeValidator(_none_unless_list_id),
+    Field(description="Of the list that led to it. A wrong one credits nothing."),
 ]
 
 
@@ -138,7 +156,7 @@ class Event(TypedDict):
     value: NotRequired[
         Annotated[float | None, Field(allow_inf_nan=False, description="Its worth.")]
     ]
-    list_id: NotRequired[Annotated[Id | None, Field(description="Of the list that led to it.")]]
+    list_id: NotRequired[ListId]
 
 
 class Events(BaseModel):

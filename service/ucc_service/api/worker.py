@@ -11,6 +11,7 @@ from ucc_service.api.keys import Keys
 from ucc_service.api.metrics import Metrics
 from ucc_service.environment import Environment
 from ucc_service.home import Home
+from ucc_service.results.tracker import FLUSH_SECONDS, Tracker
 from ucc_service.runtime.health import NotReadyError
 from ucc_service.runtime.live import Live
 from ucc_service.runtime.placer import place_waiting
@@ -33,6 +34,7 @@ class Worker:
         self.home = home
         self.keys = Keys(home.admin_key(), Environment().read_key)
         self.metrics = Metrics()
+        self.tracker = Tracker()
         self._live: Live | None = None
         self._not_loaded = "The model is loading."
         self._next_load = 0.0
@@ -47,6 +49,7 @@ class Worker:
         store = None
         try:
             store = Store(self.home, patience=WORKER_PATIENCE)
+            self.tracker.open(store)
             self._live = Live(self.home, store)
             logger.info("Model %s is live.", self._live.state.model.version)
         except (UserError, OSError) as error:
@@ -73,6 +76,21 @@ class Worker:
                 logger.warning("Upkeep is waiting. %s", error)
             except Exception:
                 logger.exception("Upkeep failed.")
+
+    async def keep_flushing(self) -> None:
+        """Apart from the upkeep, which a locked store must not hold up."""
+        while True:
+            await asyncio.sleep(FLUSH_SECONDS)
+            await self.flush_counts()
+
+    async def flush_counts(self) -> None:
+        try:
+            if self._live:
+                await self.tracker.flush(self._live.store)
+        except UserError as error:
+            logger.warning("Counts of lists are waiting. %s", error)
+        except Exception:
+            logger.exception("Counts of lists could not be stored.")
 
     async def _upkeep(self) -> None:
         """Sees other hosts' writes, and refreshes the items that have new events."""

@@ -1,5 +1,6 @@
 """The routes that change something. Each is one transaction, durable before the reply."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -23,11 +24,13 @@ from ucc_service.api.schemas import (
     RefreshRequest,
 )
 from ucc_service.api.worker import Worker
+from ucc_service.results.crediting import Creditor
 from ucc_service.runtime import placer
 from ucc_service.runtime.live import in_turns
 from ucc_service.runtime.refresh import ItemUpdate
 from ucc_service.store.records import ItemField, NewEvent
 from ucc_service.store.store import StoreUnavailableError
+from ucc_service.store.writer import Writer
 
 
 @route("POST /items/cold-refresh", Access.ADMIN, max_body=BATCH_BODY)
@@ -40,9 +43,16 @@ async def cold_refresh(worker: Worker, body: RefreshRequest | None = None) -> Re
 @route("POST /events", Access.ADMIN, max_body=BATCH_BODY)
 async def add_events(worker: Worker, body: Events) -> EventCounts:
     """Record what users did. Their next lists show it."""
-    accepted = await worker.live.transact(
-        lambda writer: writer.add_events([_new_event(event) for event in body.events])
-    )
+    effects, received = worker.live.state.histories.effects, time.time()
+
+    def store(writer: Writer) -> tuple[int, bool]:
+        events, before = [_new_event(event) for event in body.events], writer.head
+        accepted = writer.add_events(events)
+        Creditor(worker.tracker.ids, effects).credit(writer, events, received)
+        return accepted, writer.head == before
+
+    accepted, is_retry = await worker.live.transact(store)
+    worker.tracker.counts.add_events(0 if is_retry else accepted, received)
     return EventCounts(accepted=accepted, ignored=len(body.events) - accepted)
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import Table, delete, select
+from sqlalchemy import Table, delete, select, union
 
 from ucc_model.bundle.files import DamagedBundleError, checksum, read_bundle
 from ucc_model.data.ids import erasure_digest
@@ -158,7 +158,8 @@ def _erase_again(writer: Writer, erased_here: list[Erasure]) -> None:
     in_backup = {each.digest: each.time for each in writer.records(Erasure)}
     later = {each.digest: each for each in erased_here if each.time > in_backup.get(each.digest, 0)}
     if later:
-        user_ids = writer.connection.scalars(select(tables.events.c.user_id).distinct())
+        personal = tables.events, *tables.USERS_RESULTS
+        user_ids = writer.connection.scalars(union(*(select(each.c.user_id) for each in personal)))
         for user_id in [each for each in user_ids if erasure_digest(each) in later]:
             writer.erase(user_id)
         writer.append(later.values())

@@ -142,3 +142,57 @@ RECORD_TABLES: dict[type[Record], Table] = {
         position(),
     ),
 }
+
+# What the lists earn: see `results/`. Workers do not follow these tables. Days and hours count
+# from 1970 in UTC.
+
+
+def number_key(name: str) -> Column[int]:
+    return Column(name, BigInteger, primary_key=True, autoincrement=False)
+
+
+list_secret = Table("ucc_list_secret", metadata, required("secret", Text))
+"""One row, with the key that signs lists' ids."""
+
+shown = Table(
+    "ucc_shown",
+    metadata,
+    number_key("day"),
+    *map(key, ("scenario", "variant", "experiment")),
+    number_key("place"),
+    key("source"),
+    required("lists", BigInteger),
+    required("shown", BigInteger),
+)
+new_items_shown = Table(
+    "ucc_new_items_shown",
+    metadata,
+    number_key("day"),
+    key("item_id"),
+    required("shown", BigInteger),
+)
+activity = Table(
+    "ucc_activity", metadata, number_key("hour"), key("name"), required("count", BigInteger)
+)
+COUNTERS = shown, new_items_shown, activity
+"""A row that is written to these is added to the one with its key."""
+
+credits = Table(
+    "ucc_credits",
+    metadata,
+    *(key("user_id"), key("item_id"), number_key("position")),  # the event's
+    required("time", Double),
+    required("list_key", Text),
+    Column("day", BigInteger, nullable=False, index=True),
+    *(required(name, Text) for name in ("scenario", "variant", "experiment")),
+    required("place", Integer),
+    required("source", Text),
+    required("clicks", Integer),
+    required("purchases", Integer),
+    required("value", Double),
+)
+participants = Table(
+    "ucc_participants", metadata, key("user_id"), key("experiment"), required("variant", Text)
+)
+USERS_RESULTS = credits, participants
+"""An erasure deletes the user's rows from these."""

@@ -43,7 +43,7 @@ class Writer(Reader):
         for table, numbered in by_table.items():
             if not table.primary_key:
                 self.connection.execute(delete(table))
-            for some in _in_groups(numbered):
+            for some in in_groups(numbered):
                 self.insert_rows(table, _latest_rows(table, some))
         self.move_head(self.head)
 
@@ -53,7 +53,7 @@ class Writer(Reader):
         Returns how many were accepted. One dated before its user's erasure is not.
         """
         now = time.time()
-        erased_at = self._erasure_times({each.user_id for each in request if each.time is not None})
+        erased_at = self.erasure_times({each.user_id for each in request if each.time is not None})
         accepted = [
             Identified(event, identity)
             for event, identity in zip(request, identities(request), strict=True)
@@ -83,9 +83,11 @@ class Writer(Reader):
             self.connection.scalar(
                 select(events.c.time).order_by(events.c.position.desc()).limit(1)
             ),
-            self._erasure_times({user_id}).get(user_id),
+            self.erasure_times({user_id}).get(user_id),
         ]
         removed = self.connection.execute(delete(events).where(own))
+        for table in tables.USERS_RESULTS:
+            self.connection.execute(delete(table).where(table.c.user_id == user_id))
         self.append([Erasure(digest, max([time.time(), *filter(None, known_times)]))])
         return removed.rowcount
 
@@ -147,7 +149,7 @@ class Writer(Reader):
                 if user_id in active or abs(now - stored_at) > RETRY_SECONDS:
                     again.append(each)
                     retired.append(position)
-        for some in _in_groups(retired):
+        for some in in_groups(retired):
             retire = update(events).where(events.c.position.in_(some)).values(identity=None)
             self.connection.execute(retire)
         return again
@@ -158,7 +160,7 @@ class Writer(Reader):
         """By user id and identity: the position and the time."""
         columns = select(events.c.user_id, events.c.identity, events.c.position, events.c.time)
         found = {}
-        for some in _in_groups(request):
+        for some in in_groups(request):
             query = columns.where(
                 events.c.user_id.in_({each.event.user_id for each in some}),
                 events.c.identity.in_({each.identity for each in some}),
@@ -177,16 +179,16 @@ class Writer(Reader):
         )
         return {
             user_id
-            for some in _in_groups(list(user_ids))
+            for some in in_groups(list(user_ids))
             for user_id in self.connection.scalars(later.where(events.c.user_id.in_(some)))
         }
 
-    def _erasure_times(self, user_ids: set[str]) -> dict[str, float]:
+    def erasure_times(self, user_ids: set[str]) -> dict[str, float]:
         ids = {erasure_digest(user_id): user_id for user_id in user_ids}
         digest = RECORD_TABLES[Erasure].c.digest
         return {
             ids[erasure.digest]: erasure.time
-            for some in _in_groups(list(ids))
+            for some in in_groups(list(ids))
             for erasure in self.records(Erasure, digest.in_(some))
         }
 
@@ -221,12 +223,16 @@ def _insert_sql(insert: Callable[[Table], Any], dialect: Dialect, table: Table, 
         new = statement.excluded
         statement = statement.on_conflict_do_update(
             index_elements=table.primary_key,
-            set_={column.name: column for column in new if not column.primary_key},
+            set_={
+                column.name: table.c[column.name] + column if table in tables.COUNTERS else column
+                for column in new
+                if not column.primary_key
+            },
             where=new.as_of >= table.c.as_of if "as_of" in table.c else None,
         )
     return str(statement.compile(dialect=dialect))
 
 
-def _in_groups(values: list[T]) -> Iterator[list[T]]:
+def in_groups(values: list[T]) -> Iterator[list[T]]:
     for first in range(0, len(values), IDS_PER_STATEMENT):
         yield values[first : first + IDS_PER_STATEMENT]

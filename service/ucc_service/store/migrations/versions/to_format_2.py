@@ -4,10 +4,20 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, Table, Text, UniqueConstraint, text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Integer,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
 
 from ucc_service.store import format_1
-from ucc_service.store.tables import Json, Position, Vector, key, position, required
+from ucc_service.store.tables import Json, Position, Vector, key, number_key, position, required
 
 revision, down_revision = "2", "1"
 
@@ -21,6 +31,7 @@ def upgrade() -> None:
     created = {table.name: table for table in _create_tables()}
     for name, rows in format_1.upgraded(_old_rows()):
         op.get_bind().execute(created[name].insert(), rows)
+    _create_result_tables()
     op.drop_table("ucc_log")
     op.execute("UPDATE ucc_head SET format = 2")
 
@@ -72,3 +83,31 @@ def _create_tables() -> Iterator[Table]:
     }
     for name, columns in record_tables.items():
         yield op.create_table(name, *columns, position())
+
+
+def _create_result_tables() -> None:
+    label = "scenario", "variant", "experiment"
+    op.create_table("ucc_list_secret", required("secret", Text))
+    op.create_table(
+        "ucc_shown",
+        number_key("day"),
+        *map(key, label),
+        *(number_key("place"), key("source")),
+        *(required("lists", BigInteger), required("shown", BigInteger)),
+    )
+    op.create_table(
+        "ucc_new_items_shown", number_key("day"), key("item_id"), required("shown", BigInteger)
+    )
+    op.create_table("ucc_activity", number_key("hour"), key("name"), required("count", BigInteger))
+    op.create_table(
+        "ucc_credits",
+        *(key("user_id"), key("item_id"), number_key("position")),
+        *(required("time", Double), required("list_key", Text)),
+        Column("day", BigInteger, nullable=False, index=True),
+        *(required(name, Text) for name in label),
+        *(required("place", Integer), required("source", Text)),
+        *(required("clicks", Integer), required("purchases", Integer), required("value", Double)),
+    )
+    op.create_table(
+        "ucc_participants", key("user_id"), key("experiment"), required("variant", Text)
+    )

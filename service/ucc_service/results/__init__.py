@@ -1,0 +1,1 @@
+"""What the lists earn: their ids, counts, clicks and purchases, and experiments."""
