@@ -8,7 +8,6 @@ from typing import Any
 
 from ucc_model.arrays import Floats, Lists
 from ucc_model.bundle.model import Data, Model
-from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.effects import Effects
 from ucc_model.data.seen import SeenRules
 from ucc_model.errors import UserError
@@ -124,7 +123,7 @@ def _validate(data: Data, plan: Plan, whole: Pipeline, stopwatch: Stopwatch) -> 
 
     kept, script = split
     # Today's listing says nothing of what was on sale then.
-    texts = Catalogue(data.catalogue.titles, data.catalogue.categories)
+    texts = replace(data.catalogue, listed=None, listed_at=0.0)
     earlier = replace(whole, graph=Graph.of(kept, plan.effects))
     validation = Validation(
         Data(data.manifest, kept, texts), script, earlier, plan.effects, plan.seen_rules

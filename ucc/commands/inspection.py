@@ -11,6 +11,7 @@ from ucc.commands.input_files import InputFiles
 from ucc.commands.terminal import show_lines
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.events import Event
+from ucc_model.data.ids import Vocabulary
 from ucc_model.errors import UserError
 from ucc_trainer.reading.files import Export, ItemsFile, read_items_file
 from ucc_trainer.reading.layout import OtherColumnsError
@@ -111,6 +112,10 @@ def _catalogue(items_file: ItemsFile, export: Export | None) -> Found:
         "format": columns.table.format,
         "columns": roles_of(columns),
         "unused_columns": unused_of(columns),
+        "attributes": {
+            name: " or ".join(sorted(column.kinds))
+            for name, column in catalogue.attributes.by_row(Vocabulary()).items()
+        },
         "items": len(listed),
         "titles": sum(id_ in catalogue.titles for id_ in listed),
         "with categories": sum(id_ in catalogue.categories for id_ in listed),
@@ -138,7 +143,7 @@ def _catalogue_lines(found: Found) -> dict[str, str]:
     lines = {
         "Catalogue": ", ".join(counts),
         "Its columns": describe_roles(found["columns"]),
-        "Its others": some(found["unused_columns"]),
+        "Attributes": some([f"{name} ({kind})" for name, kind in found["attributes"].items()]),
         "First items": "\n".join(items),
     }
     if match := found.get("match"):

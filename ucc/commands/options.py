@@ -19,5 +19,5 @@ Keep = Annotated[
 File = Annotated[Path, Argument(exists=True, help="Interactions.")]
 ItemsFile = Annotated[
     Path | None,
-    Option(exists=True, help="The catalogue: item_id, title, categories."),
+    Option(exists=True, help="The catalogue: item_id, title, categories and any attributes."),
 ]

@@ -3,10 +3,14 @@
 To add an entry, read it with a default. To change one's meaning, raise `files.FORMAT` and upgrade.
 """
 
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from ucc_model.arrays import Lists
 from ucc_model.bundle.model import Data, Manifest, Model, StoredLists
+from ucc_model.data.attributes import Attributes, StoredColumn
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.events import Events
 from ucc_model.data.text import TextIndex
@@ -26,12 +30,7 @@ def to_parts(model: Model) -> dict[str, Part]:
     ranker, text = model.ranker, model.text
     return {
         "events": events_part(model.data.events),
-        "catalogue": {
-            "titles": model.data.catalogue.titles,
-            "categories": model.data.catalogue.categories,
-            "listed": model.data.catalogue.listed,
-            "listed_at": model.data.catalogue.listed_at,
-        },
+        "catalogue": _catalogue_part(model.data.catalogue),
         "users": {"ids": model.user_ids, "vectors": model.user_vectors},
         "items": {"ids": model.item_ids, **_index_part(model.index)},
         "directions": _index_part(model.directions),
@@ -53,7 +52,7 @@ def to_parts(model: Model) -> dict[str, Part]:
 
 
 def from_parts(manifest: Manifest, parts: dict[str, Part]) -> Model:
-    events, catalogue, ranker = parts["events"], parts["catalogue"], parts["ranker"]
+    events, ranker = parts["events"], parts["ranker"]
     signals = {name.removeprefix(SIGNAL): parts[name] for name in parts if name.startswith(SIGNAL)}
     if missing := signals.keys() - known_signals().keys():
         raise UserError(
@@ -74,12 +73,7 @@ def from_parts(manifest: Manifest, parts: dict[str, Part]) -> Model:
             time=events["time"],
             quantity=events["quantity"],
         ),
-        Catalogue(
-            titles=catalogue["titles"],
-            categories=catalogue["categories"],
-            listed=catalogue["listed"],
-            listed_at=catalogue["listed_at"],
-        ),
+        _catalogue(parts["catalogue"]),
     )
     return Model(
         data,
@@ -132,6 +126,40 @@ def ranker_part(ranker: Ranker) -> Part:
         "bias": ranker.bias,
         "output": ranker.output,
     }
+
+
+def _catalogue_part(catalogue: Catalogue) -> Part:
+    columns, vectors = catalogue.attributes.columns, catalogue.vectors
+    return {
+        "titles": catalogue.titles,
+        "categories": catalogue.categories,
+        "listed": catalogue.listed,
+        "listed_at": catalogue.listed_at,
+        "descriptions": catalogue.descriptions,
+        "attribute_ids": catalogue.attributes.ids,
+        "attribute_values": {name: column.values for name, column in columns.items()},
+        "attribute_codes": np.array([column.codes for column in columns.values()], np.int32),
+        "vector_ends": dict(zip(vectors, accumulate(map(len, vectors.values())), strict=True)),
+        "vector_numbers": np.concatenate([[], *vectors.values()], dtype=np.float32),
+    }
+
+
+def _catalogue(part: Part) -> Catalogue:
+    columns = {
+        name: StoredColumn(values, part["attribute_codes"][at])
+        for at, (name, values) in enumerate(part.get("attribute_values", {}).items())
+    }
+    ends = part.get("vector_ends", {})
+    spans = zip(ends, pairwise([0, *ends.values()]), strict=True)
+    return Catalogue(
+        titles=part["titles"],
+        categories=part["categories"],
+        listed=part["listed"],
+        listed_at=part["listed_at"],
+        attributes=Attributes(part.get("attribute_ids", []), columns),
+        descriptions=part.get("descriptions", {}),
+        vectors={id_: part["vector_numbers"][start:end] for id_, (start, end) in spans},
+    )
 
 
 def _index_part(index: Index) -> Part:

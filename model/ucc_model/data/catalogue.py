@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from ucc_model.arrays import Floats
+from ucc_model.data.attributes import Attributes
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -10,13 +13,20 @@ class Catalogue:
     listed: list[str] | None = None
     """The ids in the user's items file. With one, no other item is recommended."""
     listed_at: float = 0.0
+    attributes: Attributes = field(default_factory=Attributes)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    vectors: dict[str, Floats] = field(default_factory=dict)
+    """The shop's own embeddings. While it changes their model, their lengths may differ."""
 
     def under(self, newer: "Catalogue") -> "Catalogue":
-        """This catalogue with whatever `newer` says laid over it."""
+        """This catalogue with whatever `newer` says laid over it. Attributes go as a whole."""
         listing = self if newer.listed is None else newer
         return Catalogue(
             self.titles | newer.titles,
             self.categories | newer.categories,
             listing.listed,
             listing.listed_at,
+            newer.attributes if newer.attributes.columns else self.attributes,
+            self.descriptions | newer.descriptions,
+            self.vectors | newer.vectors,
         )

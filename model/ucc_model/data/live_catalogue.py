@@ -1,19 +1,24 @@
 """What is known of each item: the catalogue, with the fields set over HTTP laid on top."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ucc_model.arrays import Mask, Rows
+from ucc_model.arrays import Floats, Mask, Rows
+from ucc_model.data.attribute_values import Value
+from ucc_model.data.attributes import Column, values_of
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.ids import Vocabulary
 from ucc_model.data.text import Text
 
 YOUNG_SECONDS = 30 * 86_400
 
-# Fields beside title, categories, hidden, similar_to and reach. Both are times.
+ATTRIBUTE = "attributes."
+"""An attribute's field has this before its name. The value None removes it."""
+
+# Fields that no request sets by name. Both are times.
 REFRESHED = "refreshed"
 """The last explicit refresh, which lists an item that the catalogue lacks."""
 ARRIVED = "arrived"
@@ -32,21 +37,39 @@ class LiveCatalogue:
         for item_id, categories in catalogue.categories.items():
             for category in categories:
                 self._members[category].add(items.add(item_id))
+        self.attributes = catalogue.attributes.by_row(items)
+        self._vectors = dict(catalogue.vectors)
+        self.vector_lengths = Counter(map(len, self._vectors.values()))
 
     def describe(self, item_id: str) -> dict[str, Any]:
-        """All of an item's fields. It always has title, categories and hidden."""
+        """Its fields but attributes and vector: always title, description, categories, hidden."""
         return {
             "title": self._catalogue.titles.get(item_id, ""),
+            "description": self._catalogue.descriptions.get(item_id, ""),
             "categories": self._catalogue.categories.get(item_id, []),
             "hidden": False,
             **self.fields.get(item_id, {}),
         }
+
+    def attributes_of(self, item_id: str) -> dict[str, Value]:
+        row = self._items.rows.get(item_id)
+        return {} if row is None else values_of(self.attributes, row)
+
+    def vector(self, item_id: str) -> Floats | None:
+        """The shop's own embedding of the item."""
+        return self._vectors.get(item_id)
 
     def text(self, item_id: str) -> Text:
         fields = self.describe(item_id)
         return fields["title"], fields["categories"]
 
     def set_field(self, item_id: str, name: str, value: Any) -> None:
+        if name.startswith(ATTRIBUTE):
+            self._set_attribute(item_id, name.removeprefix(ATTRIBUTE), value)
+            return
+        if name == "vector":
+            self._set_vector(item_id, value)
+            return
         if name == "categories":
             row, before = self._items.rows[item_id], self.describe(item_id)["categories"]
             for category in before:
@@ -56,6 +79,19 @@ class LiveCatalogue:
             for category in {*before, *value}:
                 self._member_rows.pop(category, None)
         self.fields.setdefault(item_id, {})[name] = value
+
+    def _set_attribute(self, item_id: str, name: str, value: Value | None) -> None:
+        if name not in self.attributes:
+            self.attributes[name] = Column()
+        self.attributes[name].set(self._items.rows[item_id], value)
+
+    def _set_vector(self, item_id: str, numbers: list[float]) -> None:
+        """An empty one removes it."""
+        if (before := self._vectors.pop(item_id, None)) is not None:
+            self.vector_lengths[len(before)] -= 1
+        if len(numbers):
+            self._vectors[item_id] = np.array(numbers, np.float32)
+            self.vector_lengths[len(numbers)] += 1
 
     def is_shown(self, item_id: str) -> bool:
         fields = self.fields.get(item_id, {})

@@ -10,7 +10,7 @@ from ucc_model.bundle.model import Model
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.clock import Likes
 from ucc_model.data.ids import Vocabulary
-from ucc_model.data.live_catalogue import LiveCatalogue
+from ucc_model.data.live_catalogue import ATTRIBUTE, LiveCatalogue
 
 EARNED_FROM = 4
 """From this many users, a ranker with a clock may list an item that training never saw. Fewer
@@ -59,7 +59,9 @@ class ServedItems:
     def set_field(self, item_id: str, name: str, value: Any) -> None:
         row = self.row(item_id)
         self.catalogue.set_field(item_id, name, value)
-        if name in ("title", "categories"):
+        if name.startswith(ATTRIBUTE):
+            return
+        if name in ("title", "description", "categories"):
             self.retitled.add(row)
         self.shown[row] = self.catalogue.is_shown(item_id)
         self._update([row])

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 from pydantic import TypeAdapter, ValidationError
 from starlette.types import Receive, Scope
 
-from ucc_service.api.routes import RequestError, Route
+from ucc_service.api.routes import RequestError, Route, invalid
 from ucc_service.api.schemas import MAX_FIELDS, Id
 
 INLINE_BYTES = 4096
@@ -33,7 +33,7 @@ async def arguments_of(route: Route, id_: str, scope: Scope, receive: Receive) -
     """Raises `RequestError` with 413 or 422."""
     body = await read_body(scope, receive, route.max_body) if route.body else b""
     if body and not _JSON_TYPE.match(header(scope, b"content-type")):
-        raise _invalid("body", "Send JSON, with the header Content-Type: application/json")
+        raise invalid("Send JSON, with the header Content-Type: application/json", "body")
     query = scope["query_string"]
     if len(query) + len(body) > INLINE_BYTES:
         return await asyncio.to_thread(_parse, route, id_, query, body)
@@ -86,13 +86,13 @@ def _decode(body: bytes) -> Any:
     try:
         return _DECODER.decode(body.removeprefix(BOM_UTF8).decode())
     except (ValueError, RecursionError) as error:
-        raise _invalid("body", f"This is not valid JSON: {error}") from None
+        raise invalid(f"This is not valid JSON: {error}", "body") from None
 
 
 def _bounded(fields: dict[str, Any], part: str = "body") -> dict[str, Any]:
     """Each unknown field would become an error of its own."""
     if len(fields) > MAX_FIELDS:
-        raise _invalid(part, f"An object has more than {MAX_FIELDS} fields.")
+        raise invalid(f"An object has more than {MAX_FIELDS} fields.", part)
     return fields
 
 
@@ -115,7 +115,3 @@ def _validate(check: Callable[[Any], Any], value: object, place: tuple[str, ...]
 
 def _shortened(step: int | str) -> int | str:
     return step[:100] if isinstance(step, str) else step
-
-
-def _invalid(part: str, message: str) -> RequestError:
-    return RequestError(422, [{"loc": [part], "msg": message, "type": "value_error"}])

@@ -65,6 +65,8 @@ def describe(state: State, item_id: str) -> Item:
         item_id=item_id,
         title=fields["title"],
         categories=fields["categories"],
+        description=fields["description"],
+        attributes=state.catalogue.attributes_of(item_id),
         hidden=fields["hidden"],
         recommendable=bool(state.items.eligible[rows].any()),
     )

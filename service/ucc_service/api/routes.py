@@ -43,6 +43,11 @@ class RequestError(Exception):
         self.response = Response(orjson.dumps({"detail": detail}), status, headers=encoded)
 
 
+def invalid(message: str, *place: str) -> RequestError:
+    """A 422 in the form that pydantic's own have."""
+    return RequestError(422, [{"loc": place, "msg": message, "type": "value_error"}])
+
+
 Handler = Callable[..., Awaitable[BaseModel | Response]]
 H = TypeVar("H", bound=Handler)
 

@@ -10,12 +10,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     StringConstraints,
     model_validator,
     with_config,
 )
 from typing_extensions import TypedDict
 
+from ucc_model.data.attribute_values import OPERATOR_MARKS, Value
 from ucc_model.data.effects import UNTYPED, type_name
 from ucc_model.limits import LIST_LENGTH, MAX_ID_LENGTH
 
@@ -33,6 +35,10 @@ MAX_PATCHED_ITEMS = 100_000
 MAX_NAMES = 100
 """Categories, and `similar_to` items."""
 MAX_TITLE_LENGTH = 2_000
+"""And that of an attribute's text."""
+MAX_DESCRIPTION_LENGTH = 20_000
+MAX_VECTOR_LENGTH = 4_096
+MAX_NAME_LENGTH = 100
 MAX_LIST_ID_LENGTH = 2_048
 EXAMPLE_IDS = {"user_id": "ana", "item_id": "teapot"}
 
@@ -66,6 +72,38 @@ Id = Annotated[str, _text(1, MAX_ID_LENGTH), BeforeValidator(_whole_number_as_te
 Ids = Annotated[list[Id], at_most(MAX_IDS)]
 Names = Annotated[list[Id], at_most(MAX_NAMES)]
 Title = Annotated[str, _text(0, MAX_TITLE_LENGTH)]
+Description = Annotated[str, _text(0, MAX_DESCRIPTION_LENGTH)]
+Vector = Annotated[
+    list[Annotated[float, Field(ge=-1e18, le=1e18)]],
+    at_most(MAX_VECTOR_LENGTH),
+    Field(description="Your own embedding of its picture or text. An empty one removes it."),
+]
+
+
+def _not_a_field(name: str) -> str:
+    if name in ("item_id", "title", "description", "vector", "hidden", "categories"):
+        raise ValueError(f"{name} is a field of its own, and no attribute")
+    if name != name.strip():
+        raise ValueError("a name has no spaces around it")
+    return name
+
+
+AttributeName = Annotated[
+    str,
+    StringConstraints(max_length=MAX_NAME_LENGTH, pattern=rf"^[^\x00{OPERATOR_MARKS}]+$"),
+    AfterValidator(_not_a_field),
+]
+AttributeValue = (
+    StrictBool
+    | Annotated[int, Field(strict=True, ge=-(2**53), le=2**53)]
+    | Annotated[float, Field(strict=True, allow_inf_nan=False)]
+    | Title
+    | Names
+)
+Attributes = Annotated[
+    dict[AttributeName, AttributeValue | None],
+    Field(description="A date is ISO 8601 text. null removes one, and those not named stay."),
+]
 
 
 def _example(**example: Any) -> ConfigDict:
@@ -180,6 +218,9 @@ class NewItem(BaseModel):
     similar_to: Names | None = None
     title: Title | None = None
     categories: Names | None = None
+    description: Description | None = None
+    attributes: Attributes | None = None
+    vector: Vector | None = None
     reach: int | None = Field(
         None, ge=1, le=10**9, description="How many users' lists to enter. null: the default again."
     )
@@ -228,6 +269,9 @@ class ItemPatch(TypedDict, total=False):
     hidden: bool | None
     title: Title | None
     categories: Names | None
+    description: Description | None
+    attributes: Attributes | None
+    vector: Vector | None
 
 
 @with_config(_example(item_id="teapot", hidden=True))
@@ -255,6 +299,8 @@ class Item(BaseModel):
     item_id: str
     title: str
     categories: list[str]
+    description: str = ""
+    attributes: dict[str, Value] = {}
     hidden: bool
     recommendable: bool = Field(description="It has a vector, is listed and is not hidden.")
 

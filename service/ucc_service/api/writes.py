@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ucc_model.data.effects import UNTYPED
 from ucc_model.data.events import NO_ORDER
+from ucc_service.api.item_edits import fields_of, require_fitting_types
 from ucc_service.api.keys import Access
 from ucc_service.api.reads import describe
 from ucc_service.api.routes import Response, route
@@ -36,6 +37,8 @@ from ucc_service.store.writer import Writer
 @route("POST /items/cold-refresh", Access.ADMIN, max_body=BATCH_BODY)
 async def cold_refresh(worker: Worker, body: RefreshRequest | None = None) -> Refreshed:
     """Make new or cold items recommendable at once. No body: every cold item with new events."""
+    if body and body.items:
+        await require_fitting_types((await worker.live.current()).catalogue, map(vars, body.items))
     requested = None if body is None or body.items is None else await updates_of(body.items)
     return Refreshed(items=await placer.refresh(worker.live, requested))
 
@@ -59,6 +62,7 @@ async def add_events(worker: Worker, body: Events) -> EventCounts:
 @route("PATCH /items", Access.ADMIN, max_body=BATCH_BODY)
 async def patch_items(worker: Worker, body: ItemPatches) -> Patched:
     """Hide, show or describe many items at once."""
+    await require_fitting_types((await worker.live.current()).catalogue, body.items)
     await worker.live.write(
         field for each in body.items for field in _fields(each["item_id"], each)
     )
@@ -68,6 +72,7 @@ async def patch_items(worker: Worker, body: ItemPatches) -> Patched:
 @route("PATCH /items/{item_id}", Access.ADMIN)
 async def patch_item(worker: Worker, item_id: str, body: ItemPatch) -> Item:
     """Hide, show or describe an item. This outranks any file."""
+    await require_fitting_types((await worker.live.current()).catalogue, [body])
     await worker.live.write(_fields(item_id, body))
     return describe(await worker.live.current(), item_id)
 
@@ -91,7 +96,7 @@ async def updates_of(items: Iterable[NewItem]) -> dict[str, ItemUpdate]:
     """An item that is named twice gets both entries' users, and the later one's fields."""
     updates: dict[str, ItemUpdate] = {}
     async for item in in_turns(items):
-        fields = item.model_dump(include={"similar_to", "title", "categories"}, exclude_none=True)
+        fields = fields_of(item.model_dump(exclude={"user_ids", "reach"}))
         fields |= item.model_dump(include={"reach"}, exclude_unset=True)
         earlier = updates.get(item.item_id, ItemUpdate())
         updates[item.item_id] = ItemUpdate(
@@ -115,5 +120,4 @@ def _new_event(event: Event) -> NewEvent:
 
 
 def _fields(item_id: str, patch: ItemPatch) -> list[ItemField]:
-    given = (each for each in patch.items() if each[0] != "item_id" and each[1] is not None)
-    return [ItemField(item_id, name, value) for name, value in given]
+    return [ItemField(item_id, name, value) for name, value in fields_of(patch).items()]

@@ -15,6 +15,7 @@ from ucc_model.bundle.model import Data, Model
 from ucc_model.cold.exposure import Audience, find_audiences
 from ucc_model.data.effects import Effects
 from ucc_model.data.events import Events
+from ucc_model.data.live_catalogue import ATTRIBUTE
 from ucc_model.data.seen import SeenRules
 from ucc_model.errors import UserError
 from ucc_model.ranking.recommender import Recommender
@@ -113,7 +114,9 @@ class State:
 
     def _apply_field(self, field: ItemField) -> None:
         self.items.set_field(field.item_id, field.name, field.value)
-        if field.name != "hidden":
+        # Prices change all day, and move no trained item.
+        is_trained = self.items.ids.rows[field.item_id] < self.items.trained
+        if field.name != "hidden" and not (is_trained and field.name.startswith(ATTRIBUTE)):
             self.waiting.add(field.item_id)
         for leader in field.value if field.name == "similar_to" else ():
             self._followers[leader].add(field.item_id)

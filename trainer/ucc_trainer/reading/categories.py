@@ -29,14 +29,15 @@ def read_categories(
             }
             if cells:
                 columns.use("categories", [name])
-            split = _split(name, set(cells.values()))
+            split = split_cells(name, set(cells.values()))
             for id_, cell in cells.items():
                 found[id_] = list(dict.fromkeys([*found.get(id_, []), *split[cell]]))
     return found
 
 
-def _split(name: str, cells: set[str]) -> dict[str, list[str]]:
-    at_commas = _is_joined_by_commas(name, cells)
+def split_cells(name: str, cells: set[str], is_list: bool = False) -> dict[str, list[str]]:
+    """Each cell's parts. `is_list` says that the column is known to hold several to a cell."""
+    at_commas = _is_joined_by_commas(name, cells, is_list)
 
     def parts(cell: str) -> list[str]:
         if re.fullmatch(r"""\[(['"\[].*)?\]""", cell):  # a list, as Python or JSON writes it
@@ -49,11 +50,11 @@ def _split(name: str, cells: set[str]) -> dict[str, list[str]]:
     }
 
 
-def _is_joined_by_commas(name: str, cells: set[str]) -> bool:
+def _is_joined_by_commas(name: str, cells: set[str], is_list: bool) -> bool:
     """`Food, Beverages & Tobacco` is one category, unless its parts are also found apart."""
     if any("|" in cell for cell in cells):
         return False
-    if is_named(name, ".*(categories|tags|genres)"):
+    if is_list or is_named(name, ".*(categories|tags|genres)"):
         return True
     tops = {cell.partition(">")[0].strip() for cell in cells}
     parts = Counter(part.strip() for top in tops for part in set(_COMMA.split(top)))

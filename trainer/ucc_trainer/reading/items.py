@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 
 from ucc_model.arrays import Mask
+from ucc_model.data.attribute_values import CATEGORIES, GROUP
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.errors import UserError
 from ucc_trainer.reading import names
+from ucc_trainer.reading.attributes import read_attributes, read_vectors
 from ucc_trainer.reading.categories import read_categories
 from ucc_trainer.reading.cells import BLANK, NEGATIVE, NO, YES, Column, as_numbers
 from ucc_trainer.reading.columns import Columns, clean_ids, last_by_item
-from ucc_trainer.reading.names import is_named
+from ucc_trainer.reading.names import is_named, plain
 
 _YES = f"^({'|'.join(YES)}|1[.,]0+(e.*)?)$"
 _NO = f"^({'|'.join(NO)}|0[.,]0+(e.*)?)$|{NEGATIVE}"  # a draft may be published -1
@@ -83,7 +85,39 @@ def read_catalogue(rows: ItemRows) -> Catalogue:
             "use --items-column status=none and --items-column stock=none."
         )
     listed = item.texts().filter(on_sale).unique(maintain_order=True).to_list()
-    return Catalogue(titles, categories, listed, time.time())
+    descriptions = rows.by_item(_first_unused(columns, "description"))
+    vectors = read_vectors(item.texts().to_list(), rows.inherited(_first_unused(columns, "vector")))
+    attributes = read_attributes(item, _further_columns(rows))
+    return Catalogue(titles, categories, listed, time.time(), attributes, descriptions, vectors)
+
+
+def _first_unused(columns: Columns, role: str) -> Column:
+    ranks = columns.ranks(role, lambda name: not columns.is_used(name))
+    return columns.use(role, next(iter(ranks), [])[:1])
+
+
+def _further_columns(rows: ItemRows) -> dict[str, Column]:
+    """All that no field of an item holds as it is, and which items are variants of one product."""
+    columns, roles = rows.columns, ("item", "title", "description", "vector")
+    taken = {name for role in roles for name in columns.used.get(role, [])}
+    taken |= {name for name in columns.used.get("categories", []) if plain(name) in CATEGORIES}
+    further = {
+        name: rows.inherited(columns[name])
+        for name in columns.table.names
+        if name not in taken and "(no name)" not in name
+    }
+    products = _products(rows)
+    has_variants = rows.item.varies_within(products).any()
+    return further | ({GROUP: products} if has_variants and GROUP not in further else {})
+
+
+def _products(rows: ItemRows) -> Column:
+    """Each row's group, or else the parent that it names, whether or not that has a row."""
+    parents = rows.columns.use("parent", rows.columns.used.get("parent", []))
+    parents = parents.blanked(parents.matches("^0$"))
+    is_parent = np.isin(np.arange(len(rows.item)), rows.parent.codes)
+    own = rows.item.blanked(~is_parent)
+    return rows.group.otherwise(rows.of_parent(own)).otherwise(parents).otherwise(own)
 
 
 def _parents(columns: Columns, id_names: list[str]) -> Column:

@@ -91,7 +91,9 @@ ITEM_ROLES = {
     "backorders": ["(variant)?inventorypolicy|(allow)?backorders(allowed)?|continueselling.*"],
     "tracked": ["(variant)?inventory(tracker|management)|managestock|trackinventory"],
     "group": ["(url)?handle|itemgroupid", "productid"],
-    "parent": ["parent(id|sku)?"],
+    "parent": ["parent(id|sku)?|variantof"],
+    "description": [f"({_ITEM}|long|full)?description|body(html)?", "shortdescription|summary"],
+    "vector": [f"({_ITEM}|text|image)?(vector|embeddings?)"],
 }
 
 NEGATIVE_FLAG = "(is)?(hidden|archived|draft|deleted|disabled|discontinued|outofstock|soldout)"
