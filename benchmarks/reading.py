@@ -54,15 +54,15 @@ READERS = {
 
 
 def time_here(reader, path, form):
-    """Prints the seconds of one reading, after a small one that loads the code, and peak MB."""
+    """Prints one reading's seconds, CPU seconds and peak MB. A small one loads the code first."""
     small = Path(path).with_name("small.csv")
     write_orders(small, 1000, form)
     READERS[reader](small, form)
-    began = time.perf_counter()
+    began, cpu_began = time.perf_counter(), time.process_time()
     READERS[reader](Path(path), form)
-    seconds = time.perf_counter() - began
+    seconds, cpu = time.perf_counter() - began, time.process_time() - cpu_began
     peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2]
-    print(seconds, int(peak.split()[0]) * 1024 / 1e6)
+    print(seconds, cpu, int(peak.split()[0]) * 1024 / 1e6)
 
 
 def compare(folder, rows):
@@ -74,8 +74,11 @@ def compare(folder, rows):
                 command = [sys.executable, "-m", "benchmarks.reading", reader, path, form]
                 runs[reader].append([*map(float, subprocess.check_output(command).split())])
         for reader, measured in runs.items():
-            seconds, peak = np.median(measured, axis=0)
-            print(f"| {form} | {reader} | {seconds:.2f} s | {peak:,.0f} MB |", flush=True)
+            seconds, cpu, peak = np.min(measured, axis=0)
+            print(
+                f"| {form} | {reader} | {seconds:.2f} s | {cpu:.2f} s | {peak:,.0f} MB |",
+                flush=True,
+            )
 
 
 def far_cell(path):

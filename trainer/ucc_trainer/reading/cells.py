@@ -81,7 +81,7 @@ class Column:
         """From an entry for each value to an entry for each row."""
         known = np.asarray(by_value)
         padded = np.append(known, np.array(blank, known.dtype))
-        return padded[self.codes] if len(known) else np.full(len(self), padded[-1])
+        return padded[self.codes] if len(known) or blank else np.zeros(len(self), known.dtype)
 
     def matches(self, pattern: str) -> Mask:
         """The rows in which the pattern is found, whatever the case."""

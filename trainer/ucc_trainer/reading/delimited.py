@@ -105,7 +105,7 @@ def _find_heading(head: str, layout: Layout) -> Heading:
     }
     even = [separator for separator, rows in tables.items() if _splits_evenly(rows)]
     widths = {each: headers.usual_width(tables[each]) for each in even or list(tables)[:1]}
-    named = {each: max(map(layout.likeness, tables[each]), default=0) for each in widths}
+    named = {each: layout.likeness(next(iter(tables[each]), [])) for each in widths}
     usual = max(widths, key=lambda each: (each != " ", named[each], widths[each]))
     if layout.header:
         names = headers.given_header(tables[usual], layout)

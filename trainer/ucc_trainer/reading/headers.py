@@ -18,12 +18,10 @@ _ASIN_OR_ISBN = r"B0[0-9A-Z]{8}|\d{9}[\dX]"
 
 def find_header(rows: Rows, layout: Layout) -> int | None:
     """The place of the first row that names the required columns."""
-    fitting = [place for place, row in enumerate(rows) if not layout.missing(row)]
     # A title such as "Products" names a column too, but it stands alone in its row.
-    several = [place for place in fitting if sum(map(bool, rows[place])) > 1]
-    if fitting and not several and usual_width(rows) > 1:
-        return None
-    return next(iter(several or fitting), None)
+    fewest = min(2, usual_width(rows))
+    filled = (place for place, row in enumerate(rows) if sum(map(bool, row)) >= fewest)
+    return next((place for place in filled if not layout.missing(rows[place])), None)
 
 
 def usual_width(rows: Rows) -> int:

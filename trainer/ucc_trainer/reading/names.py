@@ -106,11 +106,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+@lru_cache(2**14)
 def is_named(name: str, pattern: str) -> bool:
     return any(re.fullmatch(pattern, spelling) for spelling in _spellings(name))
 
 
-@lru_cache(4096)
+@lru_cache(2**12)
 def _spellings(name: str) -> set[str]:
     """`Email (Billing)` is also `email`, `rating:float` `rating`, and `items.id` `itemid`.
 

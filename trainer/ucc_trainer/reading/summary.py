@@ -138,7 +138,7 @@ def written_time(seconds: float) -> str | None:
 def _sizes(events: Events) -> tuple[int, int, int]:
     """Distinct pairs, users and items, of events that are not by guests."""
     keys = events.pair_keys()
-    keys.sort()
+    keys.sort()  # in place, and several times as fast as np.unique
     pairs = int(np.count_nonzero(keys[1:] != keys[:-1])) + bool(len(keys))
     return pairs, _distinct(events.user, events.user_ids), _distinct(events.item, events.item_ids)
 
