@@ -1,4 +1,4 @@
-"""Reading a large CSV beside bare Polars, and how quickly hostile files are refused.
+"""Times a large CSV beside bare Polars, the other formats, and the refusal of hostile files.
 
 Run: python -m benchmarks.reading [ROWS]
 """
@@ -81,6 +81,28 @@ def compare(folder, rows):
             )
 
 
+def time_formats(folder, rows):
+    write_orders(source := folder / "orders.csv", rows, "epoch")
+    frame = pl.read_csv(source)
+    dated = frame.with_columns(pl.from_epoch("timestamp").dt.strftime("%d/%m/%Y %H:%M"))
+    numbers = frame.select(pl.col("user_id", "item_id").str.extract(r"(\d+)"))
+    lines = numbers.group_by("user_id").agg(pl.col("item_id").str.join(" "))
+    writers = {
+        "CSV": frame.write_csv,
+        "CSV with day-first dates": dated.write_csv,
+        "CSV in UTF-16": lambda path: path.write_bytes(frame.write_csv().encode("utf-16")),
+        "CSV, gzip": lambda path: path.write_bytes(gzip.compress(source.read_bytes(), 1)),
+        "Parquet": frame.write_parquet,
+        "JSON Lines": frame.write_ndjson,
+        "LightGCN lists": lambda path: path.write_text("\n".join(map(" ".join, lines.rows()))),
+    }
+    for name, write in writers.items():
+        write(path := folder / "export")
+        began = time.process_time()
+        read_interactions(path, ReadOptions())
+        print(f"| {name} | {time.process_time() - began:.1f} s |", flush=True)
+
+
 def far_cell(path):
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
@@ -125,5 +147,7 @@ if __name__ == "__main__":
         time_here(*sys.argv[1:])
     else:
         with TemporaryDirectory(prefix="ucc-benchmark-") as scratch:
-            compare(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 10_000_000)
+            rows = int(sys.argv[1]) if sys.argv[1:] else 10_000_000
+            compare(Path(scratch), rows)
+            time_formats(Path(scratch), rows // 10)
             refuse(Path(scratch))

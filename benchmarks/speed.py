@@ -6,7 +6,6 @@ An input is a public split such as yelp2018, or a multiple of its size for synth
 """
 
 import argparse
-import gzip
 import json
 import sys
 import time
@@ -27,21 +26,19 @@ from benchmarks.common import (
     scratch,
     split_file,
     table,
-    timed,
     timed_training,
     to_frame,
 )
 from benchmarks.peers import CATEGORIES, als, als_scores
 from benchmarks.serving import SERVICE, time_service
 from benchmarks.synthetic import held_out, interactions
-from tests.harness import UCC, ucc
+from tests.harness import UCC
 from ucc_model.bundle.files import read_bundle
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.fitting.job import Job
 from ucc_trainer.fitting.settings import Settings
 
-SHEET_ROWS = 2**20 - 1
-READING, TRAINING, RACE = "`ucc inspect`", "`ucc train`", "The fit alone: seconds, Recall@20"
+TRAINING, RACE = "`ucc train`", "The fit alone: seconds, Recall@20"
 
 
 def prepare(name, folder):
@@ -55,28 +52,6 @@ def prepare(name, folder):
     frame.write_csv(folder / "train.csv")
     test.write_csv(folder / "test.csv")
     return folder / "train.csv", frame, folder / "test.csv"
-
-
-def time_reading(frame, folder):
-    def packed(path):
-        path.write_bytes(gzip.compress(frame.write_csv().encode(), 1))
-
-    def lists(path):
-        lines = frame.group_by("user_id").agg(pl.col("item_id").cast(pl.String).str.join(" "))
-        lines.write_csv(path, separator=" ", include_header=False, quote_style="never")
-
-    dated = frame.with_columns(pl.from_epoch("timestamp").dt.to_string("%d/%m/%Y %H:%M:%S"))
-    writers = {
-        "CSV": frame.write_csv,
-        "CSV with written dates": dated.write_csv,
-        "CSV, gzip": packed,
-        "Parquet": frame.write_parquet,
-        "JSON Lines": frame.write_ndjson,
-        "LightGCN lists": lists,
-    } | ({"Excel": frame.write_excel} if len(frame) <= SHEET_ROWS else {})
-    for form, write in writers.items():
-        write(folder / "export")
-        yield READING, form, f"{timed(ucc, 'inspect', folder / 'export'):.1f} s"
 
 
 def time_training(train, frame, test, home, options):
@@ -123,7 +98,6 @@ def race_als(events, test_file):
 def time_everything(name, options, folder):
     """Yields (table, measure, figure)."""
     home, (train, frame, test) = folder / "home", prepare(name, folder)
-    yield from time_reading(frame, folder)
     yield from time_training(train, frame, test, home, options)
     model = read_bundle(next(home.glob("models/*")))
     yield from race_als(model.data.events, test)

@@ -5,7 +5,6 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from mmap import mmap
 from pathlib import Path, PurePath
 from typing import IO
 
@@ -16,7 +15,8 @@ MAX_LINE = 64 * 2**20
 # Exports pack 3 to 50 times, and deflate stops near 1,000, which is what a bomb uses.
 MAX_PACKING, ANY_PACKING_BELOW = 200, 64 * 2**20
 # More than this is measured before it is held, so that a refusal takes little memory.
-HELD_UNMEASURED = 256 * 2**20
+HELD_UNMEASURED = 128 * 2**20
+BLOCK = 2**20
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _NOT_A_TABLE = re.compile(
     r"(^|/)([._~]|readme|licen[cs]e|manifest|thumbs\.db|desktop\.ini)|\.(md|pdf|html?|crc|png|jpg)$",
@@ -29,7 +29,7 @@ def read_parts(path: Path) -> Iterator[tuple[str, bytes]]:
     total = 0
     for name, raw in _folder(path) if path.is_dir() else _file(path):
         if raw.startswith(GZIP):
-            raw = _unpack(gzip.GzipFile(fileobj=io.BytesIO(raw)), len(raw))  # type: ignore[arg-type]
+            raw = _gunzip(raw)
         total += len(raw)
         require_within_limit(total)
         if raw and not raw.isspace():
@@ -50,13 +50,17 @@ def require_within_limit(size: int, packed_size: int | None = None) -> None:
         )
 
 
-def require_short_lines(raw: bytes | mmap) -> None:
-    start = 0
-    while len(raw) - start > MAX_LINE:
-        stop = start + MAX_LINE
-        end = raw.rfind(b"\n", start, stop)
-        start = 1 + (end if end >= 0 else raw.rfind(b"\r", start, stop))
-        if not start:
+def require_short_lines(file: IO[bytes]) -> None:
+    """Jumps ahead by the limit and looks back for a line's end, so it reads little of the file."""
+    size, start = file.seek(0, io.SEEK_END), 0
+    while size - start > MAX_LINE:
+        for offset in reversed(range(start, start + MAX_LINE, BLOCK)):
+            file.seek(offset)
+            block = file.read(BLOCK)
+            if (end := max(block.rfind(b"\n"), block.rfind(b"\r"))) >= 0:
+                start = offset + end + 1
+                break
+        else:
             raise UserError(
                 f"It has a line over the limit of {MAX_LINE // 2**20} MiB. "
                 "Save it with a line for each row."
@@ -90,15 +94,16 @@ def _tables_among(names: list[str]) -> list[str]:
     return sorted(name for name in names if not _NOT_A_TABLE.search(name))
 
 
-def _unpack(stream: IO[bytes], packed_size: int) -> bytes:
-    held, size = io.BytesIO(), 0
-    while block := stream.read(2**20):
-        size += len(block)
-        require_within_limit(size, packed_size)
+def _gunzip(raw: bytes) -> bytes:
+    packed, held, size = io.BytesIO(raw), io.BytesIO(), 0
+    with gzip.GzipFile(fileobj=packed) as stream:
+        while block := stream.read(BLOCK):
+            size += len(block)
+            require_within_limit(size, packed.tell())
+            if size <= HELD_UNMEASURED:
+                held.write(block)
         if size <= HELD_UNMEASURED:
-            held.write(block)
-    if size <= HELD_UNMEASURED:
-        return held.getvalue()
-    held.close()
-    stream.seek(0)
-    return stream.read(size)
+            return held.getvalue()
+        held.close()
+        stream.seek(0)
+        return stream.read(size)

@@ -1,6 +1,6 @@
 """From a path to one table of text. The content tells the format."""
 
-import mmap
+import io
 import re
 import zipfile
 import zlib
@@ -55,11 +55,11 @@ def _read_in_place(path: Path, layout: Layout) -> Table | None:
     size = path.stat().st_size
     if not path.is_file() or not delimited.HEAD_BYTES < size <= MAX_BYTES:
         return None
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        head = content[: delimited.HEAD_BYTES]
+    with path.open("rb") as file:
+        head = file.read(delimited.HEAD_BYTES)
         if head.startswith((PARQUET, ZIP, XLS, GZIP)):
             return None
-        require_short_lines(content)
+        require_short_lines(file)
     return delimited.read_regular(path.absolute(), head, layout)
 
 
@@ -81,7 +81,7 @@ def _read_part(raw: bytes, layout: Layout) -> Table:
             return (read_parquet if raw.startswith(PARQUET) else read_workbook)(raw, layout)
         except (pl.exceptions.PolarsError, fastexcel.FastExcelError) as error:
             raise UserError(f"It is not a whole Parquet file or Excel workbook: {error}") from None
-    require_short_lines(raw)
+    require_short_lines(io.BytesIO(raw))
     if table := delimited.read_regular(raw, raw[: delimited.HEAD_BYTES], layout):
         return table
     text = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
