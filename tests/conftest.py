@@ -70,3 +70,20 @@ def database(request, monkeypatch):
     url = request.getfixturevalue("postgres").new_database()
     monkeypatch.setenv("UCC_DATABASE_URL", url)
     return url
+
+
+@pytest.fixture(scope="session")
+def lasting_fitter():
+    from tests.in_process import lasting_fitter
+
+    with lasting_fitter() as fitter:
+        yield fitter
+
+
+@pytest.fixture
+def train(lasting_fitter, monkeypatch):
+    """`ucc train` on a tiny model, in this process and with no wait for torch to load."""
+    from tests.in_process import TINY, command
+
+    monkeypatch.setattr("ucc.commands.training.Fitter", lambda *_: lasting_fitter)
+    return lambda home, *arguments: command(home, "train", *TINY, *arguments)

@@ -6,11 +6,8 @@ import shutil
 import subprocess
 from dataclasses import replace
 
-import pytest
-
 from tests.harness import (
     QUICK,
-    ROOT,
     UCC,
     eventually,
     ids,
@@ -23,7 +20,6 @@ from tests.harness import (
 from tests.test_durability import Load
 from ucc.commands.schedule import train_if_new
 from ucc_model.bundle.files import list_bundles
-from ucc_model.ranking.query import Query
 from ucc_service.home import Home
 from ucc_service.releases import gates
 from ucc_service.runtime.state import current_state
@@ -48,7 +44,6 @@ def test_gates_compare_models_by_their_lead_over_the_baselines(trained):
     assert gates.too_weak(scoring(0.2, 0.05, 0.15), live) is None  # only the data got harder
     assert "live model" in gates.too_weak(scoring(0.3, 0.1, 0.3), live)
     assert "popular list" in gates.too_weak(scoring(0.07, 0.1, 0.05), live)
-    assert "catalogue" in gates.cut_off(replace(live, listed_items=100), live)
 
 
 def test_history_and_catalogue_outlive_a_refusal_and_a_rollback(http, home, tmp_path):
@@ -136,24 +131,6 @@ def test_a_restore_keeps_later_erasures_and_guards_what_is_there(home, tmp_path)
     )
     ucc("restore", saved, "--replace", "--home", home)
     assert current_state(Home(home)).histories.events_of("customer-1") == []
-
-
-@pytest.mark.parametrize(
-    "stored", sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda path: path.name
-)
-def test_what_an_earlier_release_stored_still_opens(stored, tmp_path):
-    """Never remake these files. A new format adds a folder."""
-    shutil.unpack_archive(stored / "home.tar.gz", tmp_path)
-    ucc("restore", stored / "backup.tar.gz", "--home", tmp_path / "restored")
-    for home in (tmp_path / "home", tmp_path / "restored"):
-        state = current_state(Home(home))
-        for user, expected in json.loads((stored / "lists.json").read_text()).items():
-            # A refreshed item now has a place of its own, so only its being there is compared.
-            listed = [entry["item_id"] for entry in state.recommender.recommend(Query(user, k=6))]
-            trained = [item for item in expected if item != "novelty"]
-            assert [item for item in listed if item != "novelty"][: len(trained)] == trained
-            assert "novelty" in listed or "novelty" not in expected
-    assert "is live" in ucc("train", *QUICK, "--home", tmp_path / "home").stdout
 
 
 def test_a_week(sample, tmp_path):

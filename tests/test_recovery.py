@@ -8,30 +8,14 @@ from contextlib import closing
 
 import psutil
 import pytest
-from starlette.testclient import TestClient
-from typer.testing import CliRunner
 
 from tests.harness import eventually, ids, post_events, serve
-from ucc.cli import app
+from tests.in_process import client, command
 from ucc_model.errors import UserError
-from ucc_service.api.app import create_app
 from ucc_service.home import Home
 from ucc_service.store import store as store_module
 from ucc_service.store.records import Erasure, NewEvent
 from ucc_service.store.store import Store
-
-
-def command(home, *arguments):
-    """In this process. Raises what `ucc` would show as its error."""
-    arguments = [*map(str, arguments), f"--home={home}"]
-    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-
-
-def client(home):
-    return TestClient(
-        create_app(Home(home)), headers={"Authorization": f"Bearer {Home(home).admin_key()}"}
-    )
 
 
 def cause(http):

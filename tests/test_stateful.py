@@ -22,6 +22,7 @@ from rich.progress import Progress
 from starlette.testclient import TestClient
 
 from tests.harness import eventually, ids, post_events, refresh, write_csv
+from tests.in_process import LastingFitter
 from ucc.commands import training
 from ucc_service.api.app import create_app
 from ucc_service.home import Home
@@ -222,13 +223,6 @@ class Shop(RuleBasedStateMachine):
                 listed = ids(self.http.get(f"/recommend/{quote(user, safe='')}", params=query))
                 assert len(set(listed)) == len(listed) == min(query["k"], len(eligible))
                 assert set(listed) <= eligible
-
-
-class LastingFitter(Fitter):
-    """The real one, kept open so that each retrain need not load torch again."""
-
-    def close(self):
-        pass
 
 
 @pytest.mark.parametrize(("size", "runs", "steps"), [(30, 12, 30), (50_000, 2, 10)])

@@ -12,6 +12,7 @@ from ucc_model.errors import UserError
 from ucc_model.ranking.query import Query
 from ucc_service.runtime.state import State
 
+COLUMNS = ["user_id", "item_id", "rank", "score"]
 _FORMULA = re.compile(r"(?!-\d+$)[\s]*[=+\-@\t\r]")
 
 
@@ -34,6 +35,22 @@ def export(state: State, target: Path, k: int, titles: bool) -> int:
     return users
 
 
+def holds_lists(path: Path) -> bool:
+    """Whether `export` wrote this file. Training on it would feed the model its own lists."""
+    if not path.is_file():
+        return False  # a pipe can be read only once
+    if path.suffix.lower() == ".parquet":
+        import polars as pl
+
+        try:
+            return list(pl.read_parquet_schema(path))[: len(COLUMNS)] == COLUMNS
+        except pl.exceptions.PolarsError:
+            return False  # it may be unfinished
+    header = ",".join(COLUMNS).encode()
+    with path.open("rb") as file:
+        return file.read(len(header)) == header
+
+
 def as_text(cell: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
@@ -47,7 +64,7 @@ def _write_csv(state: State, path: Path, k: int, titles: bool, guard: Callable[[
     users = 0
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["user_id", "item_id", "rank", "score", *["title"] * titles])
+        writer.writerow([*COLUMNS, *["title"] * titles])
         for user_id in state.histories.user_ids():
             users, user = users + 1, guard(user_id)
             for rank, entry in enumerate(state.recommender.recommend(Query(user_id, k=k)), 1):

@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+from ucc.commands.export import holds_lists
 from ucc.commands.terminal import err
 from ucc_model.bundle.files import list_bundles, source_digest
 from ucc_model.errors import UserError
@@ -17,8 +18,6 @@ SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".jsonl", ".ndjson", ".xl
 QUIET_SECONDS = 10.0
 """A file that changed this lately may still be being copied. Copies seldom pause for longer."""
 LONGEST_COPY_SECONDS = 3600.0
-LISTS_COLUMNS = ["user_id", "item_id", "rank", "score"]
-"""How the output of `ucc export` begins."""
 
 
 def run_schedule(
@@ -67,24 +66,10 @@ def newest_files(folder: Path) -> tuple[Path, Path | None]:
     ]
     files.sort(key=lambda path: path.stat().st_mtime, reverse=True)
     catalogues = [path for path in files if path.name.lower().startswith(CATALOGUE_NAMES)]
-    exports = (path for path in files if path not in catalogues and not _holds_lists(path))
+    exports = (path for path in files if path not in catalogues and not holds_lists(path))
     if (export := next(exports, None)) is None:
         raise UserError(f"{folder} holds no export. Looked for {', '.join(sorted(SUFFIXES))}.")
     return export, next(iter(catalogues), None)
-
-
-def _holds_lists(path: Path) -> bool:
-    """Whether `ucc export` wrote it. Training on that would feed the model its own lists."""
-    if path.suffix.lower() == ".parquet":
-        import polars as pl
-
-        try:
-            return list(pl.read_parquet_schema(path))[: len(LISTS_COLUMNS)] == LISTS_COLUMNS
-        except pl.exceptions.PolarsError:
-            return False  # it may be unfinished
-    header = ",".join(LISTS_COLUMNS).encode()
-    with path.open("rb") as file:
-        return file.read(len(header)) == header
 
 
 def _has_new_data(home: Home, source: str) -> bool:

@@ -126,7 +126,7 @@ def promote(
 
 @app.command()
 def rollback(home: HomeDir = DEFAULT_HOME) -> None:
-    """Go back to the previous model. History, catalogue and live changes stay."""
+    """Go back to the previous model, and to the history and catalogue that files replaced."""
     from ucc_service.releases import promotion
     from ucc_service.store.store import Store
 

@@ -1,31 +1,28 @@
-"""One training, from files and the log to a published bundle."""
+"""One training, from files and the store to a published bundle."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ucc.commands.export import holds_lists
 from ucc.commands.input_files import InputFiles
 from ucc.commands.terminal import err, out, progress_bars, show_lines
-from ucc.commands.training_input import gather_catalogue, gather_events, require_shared_ids
+from ucc.commands.training_input import gather
 from ucc_model.bundle.files import (
-    DamagedBundleError,
     list_bundles,
-    read_bundle,
     source_digest,
     write_bundle,
 )
-from ucc_model.bundle.model import Data, Manifest
-from ucc_model.data.catalogue import Catalogue
+from ucc_model.bundle.model import Data
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.releases import promotion
 from ucc_service.runtime.event_types import stored_effects
 from ucc_service.runtime.seen import stored_seen_rules
-from ucc_service.store.records import Erasure, ItemField
 from ucc_service.store.store import Store
 from ucc_trainer.evaluation.report import build_report, report_files, scores_table
 from ucc_trainer.fitting.fitter import Fitter
-from ucc_trainer.reading.files import Export, ReadOptions
+from ucc_trainer.reading.files import ReadOptions
 from ucc_trainer.stopwatch import Stopwatch
 from ucc_trainer.train import Outcome, Plan, train
 from ucc_trainer.tuning.presets import SEARCHING
@@ -47,6 +44,8 @@ class Request:
 
 
 def train_and_publish(home: Home, request: Request) -> Outcome:
+    if request.file and holds_lists(request.file):
+        raise UserError(f"{request.file} holds lists from `ucc export`, and not what users did.")
     stopwatch = Stopwatch()
     with ExitStack() as stack:
         progress = progress_bars()
@@ -58,7 +57,8 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
             show_lines(export.summary.lines())
         _take_turn(home, stack)
         store = stack.enter_context(Store(home))
-        data = _gather(home, store, request, files, export, source)
+        data, imported = gather(home, store, files, export, request.items, request.append)
+        data = replace(data, manifest=replace(data.manifest, source=source))
         plan = _with_last_settings(request, home, store, data)
         with store.reading() as reader:
             plan = replace(
@@ -72,7 +72,7 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         summary, manifest = export.summary if export else None, outcome.model.data.manifest
         report = build_report(outcome, summary, stopwatch.laps)
         write_bundle(home.models, outcome.model, report_files(report, summary))
-        reason = promotion.publish(home, store, manifest)
+        reason = promotion.publish(home, store, manifest, imported)
         if reason in (None, promotion.HELD):
             files.remember(store)
         promotion.prune(home, store, request.keep)
@@ -96,42 +96,6 @@ def _take_turn(home: Home, stack: ExitStack) -> None:
     except BlockingIOError:
         err.print("Waiting for another training in this home to finish.")
         stack.enter_context(home.lock("train"))
-
-
-def _gather(
-    home: Home,
-    store: Store,
-    request: Request,
-    files: InputFiles,
-    export: Export | None,
-    source: str,
-) -> Data:
-    """Its manifest says only where it came from."""
-    with store.reading() as reader:
-        release, position = reader.release(), reader.head
-        erasures, fields = reader.records(Erasure), reader.records(ItemField)
-        live_events = list(reader.events())
-    builds_on_stored, stored = request.append or export is None, None
-    try:
-        stored = read_bundle(home.models / release.data).data if release else None
-    except DamagedBundleError as error:
-        if builds_on_stored:
-            raise
-        err.print(f"{error}. Its catalogue is lost: if you had one, --items gives it again.")
-    if not export and not stored:
-        raise UserError(f"There is no stored history in {home.root}. Run `ucc train FILE`.")
-    events = gather_events(
-        stored if builds_on_stored else None,
-        export.events if export else None,
-        live_events,
-        erasures,
-    )
-    items = request.items
-    items_file = files.items(items, events.item_ids).catalogue if items else Catalogue()
-    require_shared_ids(items_file, events)
-    old, in_export = (each.catalogue if each else Catalogue() for each in (stored, export))
-    catalogue = gather_catalogue(old, in_export, items_file, fields)
-    return Data(Manifest(log_position=position, source=source), events, catalogue)
 
 
 def _with_last_settings(request: Request, home: Home, store: Store, data: Data) -> Plan:

@@ -76,14 +76,17 @@ def read_bundle(folder: Path) -> Model:
 
 
 def list_bundles(models: Path) -> list[Manifest]:
-    """Oldest first. A folder with no readable manifest is left out."""
+    """Oldest first, by how far each read the store, as a clock may have been wrong.
+
+    A folder with no readable manifest is left out.
+    """
     found = []
     for folder in models.glob("[!.]*"):
         try:
             found.append(_describe(_read_manifest(folder)))
         except (OSError, ValueError, KeyError, TypeError):
             continue
-    return sorted(found, key=lambda manifest: manifest.created)
+    return sorted(found, key=lambda manifest: (manifest.log_position, manifest.created))
 
 
 def checksum(path: Path) -> str:

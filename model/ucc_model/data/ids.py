@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from ucc_model.arrays import Rows
-from ucc_model.limits import MAX_ID_LENGTH as MAX_ID_LENGTH
 
 
 class Vocabulary:

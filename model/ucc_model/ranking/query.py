@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
-LIST_LENGTH = 20
+from ucc_model.limits import LIST_LENGTH as LIST_LENGTH
 
 
 @dataclass(slots=True)

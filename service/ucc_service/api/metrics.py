@@ -9,7 +9,6 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from ucc_service.runtime.refresh import is_warm
 from ucc_service.runtime.state import State
 
 BUCKETS = 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 5
@@ -60,11 +59,12 @@ class Metrics:
         if state is None:
             return
         age = time.time() - state.model.data.manifest.created
-        waiting = sum(not is_warm(state, item_id) for item_id in state.waiting)
         yield GaugeMetricFamily(
             "ucc_model_age_seconds", "Time since the live model was trained.", age
         )
-        yield GaugeMetricFamily("ucc_items_waiting", "Cold items waiting for a refresh.", waiting)
+        yield GaugeMetricFamily(
+            "ucc_items_waiting", "Items waiting to be looked at for a refresh.", len(state.waiting)
+        )
         yield GaugeMetricFamily(
             "ucc_items_placed", "Items placed since training.", len(state.items.placed)
         )

@@ -85,7 +85,8 @@ async def erase_user(worker: Worker, user_id: str) -> Response:
     store's files are overwritten as soon as it lets go.
     """
     live = worker.live
-    removed = await live.transact(lambda writer: writer.erase(user_id), scrub=True)
+    latest = (await live.current()).latest_known_time(user_id)
+    removed = await live.transact(lambda writer: writer.erase(user_id, latest), scrub=True)
     with suppress(StoreUnavailableError):  # the background pass would do it as well
         await placer.place_waiting(live, seconds=0.05)
     reply = Erased(user_id=user_id, events_removed=removed).model_dump_json().encode()

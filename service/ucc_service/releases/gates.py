@@ -2,23 +2,7 @@
 
 from ucc_model.bundle.model import BASELINES, SERVED, Manifest
 
-SMALLEST_HISTORY, SMALLEST_CATALOGUE = 0.75, 0.5
 SMALLEST_LEAD = 0.9
-
-
-def cut_off(new: Manifest, stored: Manifest) -> str | None:
-    """The reason to think that an input file was cut short, if there is one."""
-    if new.interactions < SMALLEST_HISTORY * stored.interactions:
-        return (
-            f"It was trained on {new.interactions:,} interactions, sharply fewer than the stored "
-            f"{stored.interactions:,}. Was the export cut off? To add a file, use --append."
-        )
-    if new.listed_items < SMALLEST_CATALOGUE * stored.listed_items:
-        return (
-            f"Its catalogue has {new.listed_items:,} items, sharply fewer than the stored "
-            f"{stored.listed_items:,}. Was the items file cut off?"
-        )
-    return None
 
 
 def too_weak(new: Manifest, live: Manifest) -> str | None:

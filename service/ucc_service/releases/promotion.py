@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ucc_model.bundle.files import DamagedBundleError, list_bundles, read_bundle
@@ -9,8 +10,9 @@ from ucc_model.bundle.model import Manifest
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.releases import gates
+from ucc_service.releases.imports import Import
 from ucc_service.runtime.refresh import place_all_waiting
-from ucc_service.runtime.state import load_state, read_bundles, require_release
+from ucc_service.runtime.state import load_state, read_bundles, require_release, whole_release
 from ucc_service.store.records import Record, Refusal, Release
 from ucc_service.store.store import Store
 
@@ -29,43 +31,48 @@ class ModelStatus:
         return gates.served_recall(self.manifest)[0] if self.manifest.recall else None
 
 
-def publish(home: Home, store: Store, new: Manifest) -> str | None:
+def publish(home: Home, store: Store, new: Manifest, imported: Import) -> str | None:
     """Makes a freshly written bundle live, or returns the reason why not."""
     with home.lock("release"):
-        old = store.release()
-        if old is None or not _is_whole(home, old.model):
-            _switch(home, store, old, Release(new.version, new.version))
+        stored = store.release()
+        old, live = _serving(home, stored)
+        if stored is None or old is None or live is None:
+            _switch(home, store, stored, Release(new.version, new.version))
             return None
-        manifests = _manifests(home)
-        stored = manifests.get(old.data, manifests[old.model])
-        if reason := gates.cut_off(new, stored):
-            store.append([Refusal(new.version, reason)])
-            return reason
-        reason = gates.too_weak(new, manifests[old.model])
-        if reason or old.held:
-            # The history is sound even so, and an --append must not be lost.
-            refusals = [Refusal(new.version, reason)] if reason else []
-            _switch(home, store, old, replace(old, data=new.version), refusals)
-            return reason or HELD
-        _switch(home, store, old, Release(new.version, new.version, _with_live(home, old)))
-        return None
+        reason = imported.refusal or gates.too_weak(new, live)
+        if not reason and not (old.held and old.model == stored.model):
+            replaced = _with_replaced(old, imported.drops_history, imported.replaces_catalogue)
+            release = Release(new.version, new.version, _with_live(home, old), replaced=replaced)
+            _switch(home, store, stored, release)
+            return None
+        refusals = [Refusal(new.version, reason)] if reason else []
+        if imported.refusal or imported.drops_history:
+            store.append(refusals or [stored])  # either way the next training gets a later position
+        else:
+            # What a file only adds to the history is sound even so, and must not be lost.
+            catalogue = old.bundles[2] if imported.replaces_catalogue else ""
+            _switch(
+                home, store, stored, replace(old, data=new.version, catalogue=catalogue), refusals
+            )
+        return reason or HELD
 
 
 def promote(home: Home, store: Store, version: str | None) -> str:
     """Makes a model live whatever the gates said: the newest, unless one is named."""
     with home.lock("release"):
-        old, manifests = store.release(), _manifests(home)
-        version = version or next(reversed(manifests), None)
-        if version not in manifests:
+        stored, versions = store.release(), list(_manifests(home))
+        version = version or next(reversed(versions), None)
+        if version is None or version not in versions:
             raise UserError(f"There is no model {version or 'yet'}. See `ucc models`.")
-        if old is None:
-            new = Release(version, version)
-        else:
-            data = [each for each in manifests if each in (old.data, version)][-1]
-            new = Release(
-                version, data, [each for each in _with_live(home, old) if each != version]
-            )
-        _switch(home, store, old, new)
+        new = Release(version, version)
+        if old := _serving(home, stored)[0]:
+            earlier = [each for each in _with_live(home, old) if each != version]
+            if versions.index(version) < versions.index(old.data):
+                new = replace(old, model=version, earlier=earlier, held=False)
+            else:
+                replaced = _with_replaced(old, version != old.data, version != old.bundles[2])
+                new = replace(new, earlier=earlier, replaced=replaced)
+        _switch(home, store, stored, new)
         return version
 
 
@@ -85,15 +92,27 @@ def previous_release(home: Home, release: Release) -> Release | None:
         earlier.pop()
     if not earlier:
         return None
-    data = release.data if _is_whole(home, release.data) else earlier[-1]
-    return Release(earlier[-1], data, earlier[:-1], held=True)
+    model, replaced = earlier.pop(), release.replaced
+    _, data, catalogue = release.bundles
+    parts = {"data": data, "catalogue": catalogue} | replaced.get(model, {})
+    whole = {each for each in set(parts.values()) if each == model or _is_whole(home, each)}
+    data, catalogue = (each if each in whole else model for each in parts.values())
+    still_replaced = {
+        each: {part: version for part, version in replaced[each].items() if version != parts[part]}
+        for each in earlier
+        if each in replaced
+    }
+    catalogue = "" if catalogue == data else catalogue
+    return Release(model, data, earlier, True, catalogue, still_replaced)
 
 
 def prune(home: Home, store: Store, keep: int = KEPT_MODELS) -> list[str]:
-    """Keeps the newest `keep` bundles, the live and the previous one. Compacts the log."""
+    """Keeps the newest `keep` bundles, the live ones, and those that a rollback needs."""
     with home.lock("release"):
         release, versions = require_release(home, store), list(_manifests(home))
-        spared = {release.model, release.data, *release.earlier[-1:], *versions[::-1][:keep]}
+        spared = {*release.bundles, *versions[::-1][:keep]}
+        for previous in release.earlier[-1:]:
+            spared |= {previous, *release.replaced.get(previous, {}).values()}
         dropped = [version for version in versions if version not in spared]
         trash = home.models / ".trash"
         for version in dropped:
@@ -127,6 +146,9 @@ def _switch(
     home: Home, store: Store, old: Release | None, new: Release, also: Sequence[Record] = ()
 ) -> None:
     """Refreshed items are placed in the new model's space before it serves."""
+    new = replace(
+        new, replaced={key: new.replaced[key] for key in new.earlier if new.replaced.get(key)}
+    )
     state = load_state(store, *read_bundles(home, new))
     placements = place_all_waiting(state)
     with store.writing() as writer:
@@ -135,6 +157,24 @@ def _switch(
         state.apply(writer.changes(state.position))
         placements += place_all_waiting(state)
         writer.append([*placements, *also, new])
+
+
+def _serving(home: Home, release: Release | None) -> tuple[Release | None, Manifest | None]:
+    """What a worker would serve, which passes over damaged bundles, and its model's manifest."""
+    if release is not None:
+        with suppress(DamagedBundleError):
+            whole, model, _ = whole_release(home, release)
+            return whole, model.data.manifest
+    return None, None
+
+
+def _with_replaced(old: Release, history: bool, catalogue: bool) -> dict[str, dict[str, str]]:
+    """`Release.replaced` for the next release, which replaces those parts of this one."""
+    _, data, with_catalogue = old.bundles
+    parts = ({"data": data} if history else {}) | (
+        {"catalogue": with_catalogue} if catalogue else {}
+    )
+    return {model: parts | old.replaced.get(model, {}) for model in [*old.earlier, old.model]}
 
 
 def _with_live(home: Home, release: Release, live: bool = True) -> list[str]:

@@ -11,9 +11,15 @@ from ucc_model.errors import UserError
 from ucc_model.ranking.query import Query
 from ucc_service.home import Home
 from ucc_service.runtime.health import REPAIR, BundleFiles, NotReadyError, has_every_import
-from ucc_service.runtime.state import State, live_bundles, load_state, read_bundles
+from ucc_service.runtime.state import (
+    State,
+    load_state,
+    read_bundles,
+    require_release,
+    whole_release,
+)
 from ucc_service.store.reader import Reader
-from ucc_service.store.records import Change, EventBatch, Record
+from ucc_service.store.records import Change, EventBatch, Record, Release
 from ucc_service.store.store import Store, StoreLostError, StoreUnavailableError
 from ucc_service.store.writer import Writer
 
@@ -43,12 +49,14 @@ class Live:
     def __init__(self, home: Home, store: Store) -> None:
         self.home, self.store = home, store
         self._caught_up = -1  # so that the first request sees whether a bundle is standing in
-        self.state, self.files = self._load(*live_bundles(home, store))
+        served, model, data = whole_release(home, require_release(home, store))
+        self.state, self.files = self._load(served, model, data)
+        self._served = served.bundles
         self.writes_under_way = 0
         self._reading = asyncio.Lock()
         self._swap: asyncio.Task[None] | None = None
         self._swap_began = 0.0
-        self._failed: tuple[str, str] | None = None
+        self._failed: tuple[str, ...] | None = None
         """The bundles that could not be loaded."""
         self._bundle_problem: str | None = None
         self._store_problem: str | None = None
@@ -64,7 +72,7 @@ class Live:
             await self.catch_up(announced)
         if self._swap and self.state.has_old_effects:
             await asyncio.wait([self._swap])
-        elif self._swap and not self._failed and self._wanted_bundles() != self.state.bundles:
+        elif self._swap and not self._failed and self.state.release.bundles != self._served:
             patience = max(0, self._swap_began + SWAP_PATIENCE - time.monotonic())
             await asyncio.wait([self._swap], timeout=patience)
         return self.state
@@ -121,19 +129,16 @@ class Live:
         if change := self.files.overwritten():
             raise NotReadyError(change)
 
-    def _load(self, model: Model, data: Data) -> tuple[State, BundleFiles]:
-        files = BundleFiles(self.home, [model.version, data.manifest.version])
+    def _load(self, release: Release, model: Model, data: Data) -> tuple[State, BundleFiles]:
+        files = BundleFiles(self.home, release.bundles)
         return _warmed(load_state(self.store, model, data)), files
 
-    def _wanted_bundles(self) -> tuple[str, str]:
-        return self.state.release.model, self.state.release.data
-
     def _swap_if_due(self) -> None:
-        wanted, state = self._wanted_bundles(), self.state
+        wanted, state = self.state.release.bundles, self.state
         # A run of erasures is not to keep a core busy with loading.
         has_rested = time.monotonic() > self._swap_began + SWAP_RETRY
         is_outdated = state.has_old_effects or (state.has_old_trends and has_rested)
-        if wanted == state.bundles and not (self.files.gone or is_outdated):
+        if wanted == self._served and not (self.files.gone or is_outdated):
             self._failed = self._bundle_problem = None
         elif not self._swap and (wanted != self._failed or has_rested):
             self._swap_began = time.monotonic()
@@ -144,17 +149,17 @@ class Live:
         release = self.state.release
         try:
             state, files = await asyncio.to_thread(
-                lambda: self._load(*read_bundles(self.home, release))
+                lambda: self._load(release, *read_bundles(self.home, release))
             )
             async with self._reading:
                 await self._follow(state)
-                self.state, self.files = state, files
+                self.state, self.files, self._served = state, files, release.bundles
             self._failed = self._bundle_problem = None
             logger.info("Model %s is live.", release.model)
         except UserError as error:
             if not self._failed:
                 logger.error("Still serving %s. %s", self.state.model.version, error)
-            self._failed = release.model, release.data
+            self._failed = release.bundles
             lacks_data = self.files.gone or not has_every_import(
                 self.home, self.state.data.manifest.version, release.data
             )

@@ -3,14 +3,14 @@
 So restarts, extra workers, swaps and rollbacks are one mechanism: load, then apply changes.
 """
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from ucc_model.arrays import Floats, edge_matrix, unit
-from ucc_model.bundle.files import DamagedBundleError, read_bundle
+from ucc_model.bundle.files import DamagedBundleError, list_bundles, read_bundle
 from ucc_model.bundle.model import Data, Model
 from ucc_model.cold.exposure import Audience, find_audiences
 from ucc_model.data.effects import Effects
@@ -22,6 +22,7 @@ from ucc_model.ranking.recommender import Recommender
 from ucc_model.ranking.user_vectors import user_vector
 from ucc_service.home import Home
 from ucc_service.runtime.event_types import stored_effects
+from ucc_service.runtime.health import REPAIR
 from ucc_service.store.records import (
     SEEN,
     TYPES,
@@ -36,8 +37,6 @@ from ucc_service.store.records import (
 )
 from ucc_service.store.store import Store
 
-logger = logging.getLogger(__name__)
-
 CACHED_VECTORS = 5000
 
 
@@ -49,7 +48,7 @@ class State:
         self.catalogue = self.items.catalogue
         self.placed: dict[str, Placement] = {}
         self.refusals: dict[str, str] = {}
-        self.release = Release(*self.bundles)
+        self.release = Release(self.model.version, self.data.manifest.version)
         """The latest in the store. When it names other bundles, it is time to swap."""
         self.position = self.data.manifest.log_position
         self.has_old_effects = False
@@ -63,10 +62,6 @@ class State:
         self._followers: defaultdict[str, set[str]] = defaultdict(set)
         self._awaited: defaultdict[str, set[str]] = defaultdict(set)
         self._vectors: dict[str, tuple[int, Floats | None]] = {}
-
-    @property
-    def bundles(self) -> tuple[str, str]:
-        return self.model.version, self.data.manifest.version
 
     def apply(self, changes: Iterable[Change]) -> None:
         for change in changes:
@@ -105,6 +100,12 @@ class State:
         if (vector := self._vectors[user_id][1]) is None:
             self._awaited[user_id].add(item_id)
         return vector
+
+    def latest_known_time(self, user_id: str) -> float:
+        """The latest time on a user's events, or that the bundle shows to have passed."""
+        own = self.histories.entries["time"][self.histories.of_user(user_id)]
+        last_of_bundle = self.data.events.time[-1:].max(initial=0)
+        return float(own.max(initial=min(last_of_bundle, self.data.manifest.created)))
 
     def _apply_events(self, events: Events) -> None:
         self.recommender.add_events(events)
@@ -165,27 +166,37 @@ def current_state(home: Home) -> State:
 
 
 def read_bundles(home: Home, release: Release) -> tuple[Model, Data]:
-    model = read_bundle(home.models / release.model)
-    newer = model if release.data == release.model else read_bundle(home.models / release.data)
-    return model, newer.data
+    read = {
+        version: read_bundle(home.models / version) for version in dict.fromkeys(release.bundles)
+    }
+    model, with_history, with_catalogue = (read[version] for version in release.bundles)
+    if with_catalogue is with_history:
+        return model, with_history.data
+    return model, replace(with_history.data, catalogue=with_catalogue.data.catalogue)
 
 
 def live_bundles(home: Home, store: Store) -> tuple[Model, Data]:
-    """If a live bundle is damaged, the latest whole one that was live stands in for it."""
-    release, errors = require_release(home, store), []
-    for version in [release.model, *reversed(release.earlier)]:
-        for data in dict.fromkeys([release.data, version]):
+    _, model, data = whole_release(home, require_release(home, store))
+    return model, data
+
+
+def whole_release(home: Home, release: Release) -> tuple[Release, Model, Data]:
+    """The release with its bundles. If one is damaged, the latest whole one stands in for it."""
+    errors, models = [], [*release.earlier, release.model]
+    while models:
+        version = models.pop()
+        with_live_data = replace(release, model=version, earlier=list(models))
+        by_itself = replace(with_live_data, data=version, catalogue="")
+        for choice in {each.bundles: each for each in (with_live_data, by_itself)}.values():
             try:
-                return read_bundles(home, Release(version, data))
+                return choice, *read_bundles(home, choice)
             except DamagedBundleError as error:
                 errors.append(error)
-                logger.error("%s", error)
-    raise UserError(f"{errors[0]}. Run `ucc train FILE` or `ucc restore`.")
+    raise DamagedBundleError(f"{errors[0]}. {REPAIR}")
 
 
 def require_release(home: Home, store: Store) -> Release:
     if (release := store.release()) is None:
-        raise UserError(
-            f"There is no model in {home.root}. Run `ucc train FILE` or `ucc demo` first."
-        )
+        advice = "`ucc promote`" if list_bundles(home.models) else "`ucc train FILE` or `ucc demo`"
+        raise UserError(f"There is no model in {home.root}. Run {advice} first.")
     return release

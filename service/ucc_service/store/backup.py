@@ -59,14 +59,14 @@ def backup(home: Home, store: Store, target: Path) -> None:
 
 def _versions_to_save(home: Home, release: Release) -> set[str]:
     """The live bundles, and the latest whole one to roll back to."""
-    live = {release.model, release.data}
+    live = set(release.bundles)
     for version in live:
         try:
             read_bundle(home.models / version)
         except DamagedBundleError as error:
             raise UserError(f"{error}. Run `ucc rollback` or `ucc train FILE` first.") from None
     previous = previous_release(home, release)
-    return live | ({previous.model, previous.data} if previous else set())
+    return live | set(previous.bundles if previous else ())
 
 
 def _add_store(archive: tarfile.TarFile, reader: Reader) -> None:
@@ -181,7 +181,7 @@ def _unpack(source: Path, into: Home) -> dict[str, Any]:
         rows for name, rows in _saved_rows(into, contents) if name == RECORD_TABLES[Release].name
     )
     (release,) = next(releases, [])
-    for version in (release["model"], release["data"]):
+    for version in set(Release(**release).bundles):
         read_bundle(into.models / version)
     return contents
 

@@ -71,7 +71,7 @@ def _with_content(
         case "refusal", _:
             return "ucc_refusals", {"model": detail, "reason": content, "time": time}
         case "setting", "release":
-            return "ucc_release", content
+            return "ucc_release", content | {"catalogue": "", "replaced": {}}
         case "setting", "seen":
             rules = {type_name(type_): duration for type_, duration in content.items()}
             return "ucc_settings", {"name": detail, "value": rules}

@@ -105,11 +105,23 @@ class Release(Record):
 
     model: str
     data: str
-    """The bundle with the current history and catalogue."""
+    """The bundle with the current history."""
     earlier: list[str] = field(default_factory=list)
     """The models that were live before, latest last."""
     held: bool = False
     """After a rollback, no training goes live until `ucc promote`."""
+    catalogue: str = ""
+    """The bundle with the current catalogue, where that is not `data`."""
+    replaced: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For an earlier model, the `data` and `catalogue` that files have replaced since it was live.
+
+    A rollback to that model brings them back.
+    """
+
+    @property
+    def bundles(self) -> tuple[str, str, str]:
+        """Those of the model, the history and the catalogue."""
+        return self.model, self.data, self.catalogue or self.data
 
 
 @dataclass(frozen=True, slots=True)

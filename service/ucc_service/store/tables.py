@@ -131,6 +131,8 @@ RECORD_TABLES: dict[type[Record], Table] = {
         required("data", Text),
         required("earlier", Json),
         required("held", Boolean),
+        required("catalogue", Text),
+        required("replaced", Json),
         position(),
     ),
     Refusal: Table(

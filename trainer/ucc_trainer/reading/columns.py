@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from ucc_model.data.ids import MAX_ID_LENGTH
 from ucc_model.errors import UserError
+from ucc_model.limits import MAX_ID_LENGTH
 from ucc_trainer.reading.cells import Column
 from ucc_trainer.reading.layout import Layout
 from ucc_trainer.reading.names import ITEM_ID, SKU, is_named

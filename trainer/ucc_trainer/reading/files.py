@@ -18,6 +18,7 @@ from ucc_trainer.reading.options import ReadOptions as ReadOptions
 from ucc_trainer.reading.summary import Summary as Summary
 from ucc_trainer.reading.summary import summarise
 from ucc_trainer.reading.tables import read_table
+from ucc_trainer.reading.times import has_zones
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Export:
     """An entry for each row that has an item, in the file's order."""
     catalogue: Catalogue
     summary: Summary
+    has_zones: bool
+    """Its times are epoch numbers or name their zone, so they are not local ones."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def read_interactions(path: Path, options: ReadOptions, effects: Effects | None 
     with _opened(path, Layout.of_interactions(options)) as columns:
         read = read_rows(columns, options)
     summary = summarise(read, columns, effects or Effects())
-    return Export(columns.table.header, read.events, read.catalogue, summary)
+    return Export(columns.table.header, read.events, read.catalogue, summary, has_zones(columns))
 
 
 def read_items_file(path: Path, options: ReadOptions, known_ids: Collection[str] = ()) -> ItemsFile:

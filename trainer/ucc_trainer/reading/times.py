@@ -46,6 +46,7 @@ _ISO_FORMS = [
     for between in " T"
     for zone in ("", "Z", " UTC", "%:z", " %z")
 ]
+_ZONED = r"(?i)^\d{10}(\d{3})*(\.\d+)?$|:\d\d.*(z|[a-z]{3}|[+-]\d\d?(:?\d\d)?)$"
 LATEST = 253_402_300_799  # the end of the year 9999
 
 
@@ -78,6 +79,15 @@ def read_times(columns: Columns, needed: Mask, order: Column, date_order: str | 
         )
     column.refuse(unread, "time", problem)
     return column.spread(seconds.fill_null(0).clip(0).cast(pl.Float64), 0)
+
+
+def has_zones(columns: Columns) -> bool:
+    """Whether the times that were read are epoch numbers or name a zone, by their first rows."""
+    names = columns.used.get("time", [])
+    texts = [
+        columns.table.cells[name].head(1000).cast(pl.String).str.strip_chars() for name in names
+    ]
+    return any(blanks_as_null(each).str.contains(_ZONED).all() for each in texts)
 
 
 def _with_clocks(columns: Columns, dates: Column, later_ranks: list[list[str]]) -> Column:

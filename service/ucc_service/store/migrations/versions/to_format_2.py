@@ -67,17 +67,15 @@ def _create_tables() -> Iterator[Table]:
             *(key("item_id"), key("model")),
             *(required("as_of", BigInteger), required("evidence", Text)),
             *(required("vector", Vector), required("young", Boolean)),
-            *(
-                required("reach", BigInteger),
-                required("cutoffs", Vector),
-                required("generated", Json),
-            ),
+            *(required("reach", BigInteger), required("cutoffs", Vector)),
+            required("generated", Json),
         ],
         "ucc_erasures": [key("digest"), required("time", Double)],
         "ucc_settings": [key("name"), required("value", Json)],
         "ucc_release": [
             *(required("model", Text), required("data", Text)),
             *(required("earlier", Json), required("held", Boolean)),
+            *(required("catalogue", Text), required("replaced", Json)),
         ],
         "ucc_refusals": [key("model"), required("reason", Text), required("time", Double)],
     }
