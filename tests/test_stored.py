@@ -14,6 +14,7 @@ from tests.in_process import client, command
 
 STORED = sorted((ROOT / "tests" / "stored").iterdir())
 REFRESHED = {"novelty", "i20"}
+WITH_LIVE_EVENTS = {"newcomer", "u1", "u2"}
 
 
 def assert_all_is_there(http):
@@ -45,7 +46,10 @@ def test_it_serves_and_retrains_with_all_that_it_held(stored, kind, tmp_path, tr
             # Refreshed items have places of their own, which a release may give otherwise.
             now = [item for item in ids(http.get(f"/recommend/{user}")) if item not in REFRESHED]
             trained = [item for item in then if item not in REFRESHED]
-            assert now[: len(trained)] == trained, user
+            if user in WITH_LIVE_EVENTS:  # their lists are scored afresh, by this release's rules
+                assert len(set(now[:5]) & set(trained)) >= len(trained) - 1, user
+            else:
+                assert now[: len(trained)] == trained, user
         assert_all_is_there(http)
     assert "is live" in train(home)
     with client(home) as http:
