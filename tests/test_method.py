@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from ucc_model import arrays
 from ucc_model.arrays import top_columns, unit
+from ucc_model.cold.content_map import ContentMap
 from ucc_model.cold.exposure import LEVELS_PER_HALVING, find_audiences
 from ucc_model.data.cooccurrence import RIDGE, find_neighbours, regress_neighbours
 from ucc_model.data.popularity import is_cold, popularity_groups
-from ucc_model.data.text import TextIndex
+from ucc_model.data.text import Text, TextIndex
 from ucc_model.graph.augmentation import strong_graph, weak_graph
 from ucc_model.graph.generation import generate, mean_scores, tapered_budgets
 from ucc_trainer.evaluation.metrics import score_lists
@@ -97,11 +98,32 @@ def test_regressed_neighbours_solve_a_ridge_regression():
     assert np.allclose((found.weights * (found.rows == 0)).sum(1)[1:], to_first.clip(0), atol=1e-5)
 
 
-def test_text_finds_plurals_other_scripts_and_categories():
-    index = TextIndex.build([("Blue teapot", []), ("緑茶の急須", []), ("Saw", ["Tools"]), ("", [])])
-    rows, cosines = index.nearest([("TEAPOTS", []), ("緑茶の葉", []), ("", ["tools"]), ("", [])], 1)
-    assert rows[:3, 0].tolist() == [0, 1, 2]
-    assert (cosines[:, 0] > 0).tolist() == [True, True, True, False]
+@pytest.mark.parametrize(
+    ("known", "alike", "other"),
+    [
+        (Text("Blue teapot"), Text("TEAPOTS"), Text("Saw")),
+        (Text("陶瓷茶壶套装"), Text("玻璃茶壶"), Text("不锈钢锯")),
+        (Text("กาน้ำชาเซรามิก"), Text("ถ้วยน้ำชา"), Text("ค้อน")),
+        (Text(categories=["Tools"]), Text(categories=["tools"]), Text("Tea")),
+        (Text(description="日本製の急須です"), Text("急須"), Text("鋸")),
+        (Text(traits=["brand=Acme"]), Text(traits=["brand=acme"]), Text(traits=["maker=acme"])),
+    ],
+)
+def test_content_is_matched_in_any_script_and_field(known, alike, other):
+    index = TextIndex.build([known, Text("Rug"), Text()])
+    cosines = (index.vectors([alike, other, Text()]) @ index.by_item().T).toarray()
+    assert (cosines > 0).nonzero() == ([0], [0])
+
+
+def test_the_content_map_solves_a_ridge_regression():
+    texts, degrees = unit(KNOWN.astype("f")), np.arange(1, 13)
+    trust, targets = degrees / (degrees + 5), np.column_stack([unit(ITEMS), np.log(degrees)])
+    mean = np.average(targets, 0, trust)
+    dual = np.linalg.solve(texts @ texts.T + np.diag(1 / trust), targets - mean)
+    terms = EDGES.multiply(texts).tocsr()
+    found = np.column_stack(ContentMap.fit(terms, unit(ITEMS), degrees).predict(terms))
+    has_terms = KNOWN.any(axis=1)
+    assert np.allclose(found[has_terms], (texts @ texts.T @ dual + mean)[has_terms], atol=0.01)
 
 
 def test_recall_and_ndcg_by_hand():

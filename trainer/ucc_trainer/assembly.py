@@ -21,10 +21,7 @@ STORED_LIST_LENGTH = 100
 
 
 def text_index(data: Data, graph: Graph) -> TextIndex:
-    titles, categories = data.catalogue.titles, data.catalogue.categories
-    return TextIndex.build(
-        [(titles.get(id_, ""), categories.get(id_, [])) for id_ in graph.item_ids]
-    )
+    return TextIndex.build(list(map(data.catalogue.text, graph.item_ids)))
 
 
 def student_model(data: Data, graph: Graph, fitted: Fitted, text: TextIndex) -> Model:
@@ -49,8 +46,7 @@ def with_fast_index(model: Model) -> Model:
 
 def with_signals(model: Model, graph: Graph, names: list[str] | None = None) -> Model:
     """With the named signals, or else with all that suit the data."""
-    catalogue = model.data.catalogue
-    has_text = bool(catalogue.titles or catalogue.categories)
+    has_text = bool(len(model.text.weights))
     training = Training(
         graph.observed, graph.baskets(), model.user_vectors, model.has_clock, has_text
     )

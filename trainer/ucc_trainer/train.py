@@ -14,6 +14,9 @@ from ucc_model.errors import UserError
 from ucc_model.ranking.index import Index
 from ucc_model.ranking.query import LIST_LENGTH
 from ucc_trainer import assembly
+from ucc_trainer.cold.audience import AudienceLesson, Expectation, learn_audience, with_audience
+from ucc_trainer.cold.content import with_content, with_learnt_blend
+from ucc_trainer.cold.held_items import without_some_items
 from ucc_trainer.evaluation.evidence import Evidence
 from ucc_trainer.evaluation.split import hold_out
 from ucc_trainer.evaluation.validation import Validation
@@ -60,6 +63,7 @@ class Outcome:
     trials: list[dict[str, Any]]
     teacher: Fitted
     student: Fitted
+    new_items: dict[int, Expectation]
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,7 @@ class _Lessons:
     model: Model | None = None
     evidence: Evidence = field(default_factory=Evidence)
     trials: list[dict[str, Any]] = field(default_factory=list)
+    audience: AudienceLesson = field(default_factory=AudienceLesson)
 
 
 def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outcome:
@@ -90,6 +95,8 @@ def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outco
     task = fitter.progress.add_task("Signals and lists", total=1)
     data = _described(data, plan, lessons)
     model = assembly.student_model(data, graph, student, assembly.text_index(data, graph))
+    model = with_content(with_learnt_blend(model, plan.seed), turns_vectors=settings.ranker)
+    model = with_audience(model, lessons.audience)
     directions = model.directions.vectors
     model = replace(
         assembly.with_fast_index(model),
@@ -108,7 +115,9 @@ def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outco
     model = assembly.with_stored_lists(model, plan.effects, plan.seen_rules)
     stopwatch.lap("stored lists")
     fitter.progress.advance(task)
-    return Outcome(model, lessons.evidence, lessons.trials, teacher, student)
+    return Outcome(
+        model, lessons.evidence, lessons.trials, teacher, student, lessons.audience.expected
+    )
 
 
 def _validate(data: Data, plan: Plan, whole: Pipeline, stopwatch: Stopwatch) -> _Lessons:
@@ -117,7 +126,8 @@ def _validate(data: Data, plan: Plan, whole: Pipeline, stopwatch: Stopwatch) -> 
         return _Lessons(settings)
     # With few items, every list holds them all.
     has_choice = len(whole.graph.item_ids) > LIST_LENGTH
-    if not (has_choice and (split := hold_out(data.events, plan.effects, plan.seed))):
+    events = without_some_items(data.events, whole.graph, plan.seed)
+    if not (has_choice and (split := hold_out(events, plan.effects, plan.seed))):
         is_untuned = bool(settings.search_seconds)
         return _Lessons(settings.but({**FOR_SMALL, **plan.given}) if is_untuned else settings)
 
@@ -135,9 +145,11 @@ def _validate(data: Data, plan: Plan, whole: Pipeline, stopwatch: Stopwatch) -> 
     model, evidence = validation.learn_and_judge(teacher, student, search.settings)
     whole.fitter.progress.advance(task)
     stopwatch.lap("ranker")
+    audience = learn_audience(model, whole.graph, plan.seed)
+    stopwatch.lap("new items")
     is_refit = search.settings.refit_share < 1
     start = whole.carry_over(teacher.table, earlier.graph) if is_refit else None
-    return _Lessons(search.settings, start, model, evidence, search.trials)
+    return _Lessons(search.settings, start, model, evidence, search.trials, audience)
 
 
 def _described(data: Data, plan: Plan, lessons: _Lessons) -> Data:

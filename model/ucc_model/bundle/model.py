@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ucc_model.arrays import Arrays, Floats, Lists, Mask, Rows
+from ucc_model.cold.audience_weights import AudienceWeights
+from ucc_model.cold.content_map import ContentMap
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.effects import Effects
 from ucc_model.data.events import Events
@@ -98,6 +100,8 @@ class Model:
     type_weights: dict[str, float] = field(default_factory=dict)
     """How much each type of like says of a user's taste. Other types weigh 1."""
     lists: StoredLists = field(default_factory=StoredLists)
+    audience: AudienceWeights = field(default_factory=AudienceWeights)
+    content_map: ContentMap | None = None
 
     @property
     def version(self) -> str:
@@ -106,6 +110,19 @@ class Model:
     @property
     def item_vectors(self) -> Floats:
         return self.index.vectors
+
+    @cached_property
+    def content(self) -> ContentMap:
+        """A bundle of format 1 has no map, so it is fitted here."""
+        return self.content_map or ContentMap.fit(
+            self.text.by_item(), self.directions.vectors, self.degrees
+        )
+
+    @cached_property
+    def readiness(self) -> Floats:
+        """By user, as in `AudienceWeights`."""
+        learnt = self.audience.readiness
+        return learnt if len(learnt) else np.ones(len(self.user_ids), np.float32)
 
     @cached_property
     def users(self) -> Vocabulary:

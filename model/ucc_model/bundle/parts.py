@@ -10,6 +10,8 @@ import numpy as np
 
 from ucc_model.arrays import Lists
 from ucc_model.bundle.model import Data, Manifest, Model, StoredLists
+from ucc_model.cold.audience_weights import AudienceWeights
+from ucc_model.cold.content_map import ContentMap
 from ucc_model.data.attributes import Attributes, StoredColumn
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.events import Events
@@ -27,7 +29,7 @@ SIGNAL = "signal-"
 
 
 def to_parts(model: Model) -> dict[str, Part]:
-    ranker, text = model.ranker, model.text
+    ranker, text, content = model.ranker, model.text, model.content
     return {
         "events": events_part(model.data.events),
         "catalogue": _catalogue_part(model.data.catalogue),
@@ -36,7 +38,19 @@ def to_parts(model: Model) -> dict[str, Part]:
         "directions": _index_part(model.directions),
         "liked": _lists_part(model.liked),
         "generated": _lists_part(model.generated),
-        "text": {"weights": text.weights, "items": text.items, **_lists_part(text.postings)},
+        "text": {
+            "weights": text.weights,
+            "items": text.items,
+            "axes": text.axes,
+            **_lists_part(text.postings),
+        },
+        "content": {
+            "terms": content.terms,
+            "weights": content.weights,
+            "mean": content.mean,
+            "blend": content.blend,
+        },
+        "audience": {"mix": model.audience.mix, "readiness": model.audience.readiness},
         "ranker": {
             **ranker_part(ranker),
             "has_clock": model.has_clock,
@@ -84,7 +98,9 @@ def from_parts(manifest: Manifest, parts: dict[str, Part]) -> Model:
         directions=_index(parts["directions"]),
         liked=_lists(parts["liked"]),
         generated=_lists(parts["generated"]),
-        text=TextIndex(_lists(parts["text"]), parts["text"]["weights"], parts["text"]["items"]),
+        text=_text(parts["text"]),
+        content_map=_content_map(parts["content"]) if "content" in parts else None,
+        audience=_audience(parts.get("audience")),
         signals=signals,
         ranker=Ranker(
             features=ranker["features"],
@@ -160,6 +176,19 @@ def _catalogue(part: Part) -> Catalogue:
         descriptions=part.get("descriptions", {}),
         vectors={id_: part["vector_numbers"][start:end] for id_, (start, end) in spans},
     )
+
+
+def _text(part: Part) -> TextIndex:
+    axes = part.get("axes", np.zeros((0, 0), np.float32))
+    return TextIndex(_lists(part), part["weights"], part["items"], axes)
+
+
+def _content_map(part: Part) -> ContentMap:
+    return ContentMap(part["terms"], part["weights"], part["mean"], part["blend"])
+
+
+def _audience(part: Part | None) -> AudienceWeights:
+    return AudienceWeights(part["mix"], part["readiness"]) if part else AudienceWeights()
 
 
 def _index_part(index: Index) -> Part:

@@ -1,17 +1,17 @@
 """Who is shown a new item. Each has an audience, in whose lists it is given a place.
 
-The audience is everyone whose vector is close enough to the item's direction. No ranker, boost or
-score decides it, so the number of lists that hold an item is known.
+The audience is everyone whose fit passes the item's cutoff. A user's fit is their cosine with the
+item's direction, times their readiness to take new items. No ranker, boost or filter decides it,
+so the number of lists that hold an item is known.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil, log2
 
 import numpy as np
 
-from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, Sparse, blocks, top_columns, with_room
-from ucc_model.ranking.query import LIST_LENGTH
+from ucc_model.arrays import NO_ROWS, Floats, Rows, Sparse, blocks, top_columns, with_room
 
 SPACING = 4
 """Every fourth place of a list may go to a new item. That is the cap on them."""
@@ -27,7 +27,7 @@ SIZES = 0.5 ** (np.arange(LEVELS) / LEVELS_PER_HALVING)
 class Audience:
     size: int
     cutoffs: Floats
-    """The cosine that a user must pass, at each of `SIZES`. A fixed audience has only one."""
+    """The fit that a user must pass, at each of `SIZES`. A fixed audience has only one."""
 
     @property
     def is_fixed(self) -> bool:
@@ -36,20 +36,27 @@ class Audience:
 
 
 def find_audiences(
-    directions: Floats, users: Floats, known: Sparse, sizes: Rows, is_fixed: Sequence[bool]
+    directions: Floats,
+    users: Floats,
+    known: Sparse,
+    sizes: Rows,
+    is_fixed: Sequence[bool],
+    readiness: Floats | float = 1.0,
 ) -> list[Audience]:
-    """For each direction, the nearest users who have not met the item and do not lean away from it.
+    """For each direction, the fittest users who have not met the item and do not lean away from it.
 
     Args:
         directions, users: Unit vectors.
         known: Items x users, 1 where the user has met the item.
         sizes: How many users each item is to get.
+        readiness: By user.
     """
     audiences = []
     for block in blocks(len(directions), len(users)):
-        cosines = directions[block] @ users.T
-        cosines[known[block].nonzero()] = 0
-        best = np.take_along_axis(cosines, top_columns(cosines, int(sizes[block].max()) + 1), 1)
+        fits = directions[block] @ users.T
+        fits *= readiness
+        fits[known[block].nonzero()] = 0
+        best = np.take_along_axis(fits, top_columns(fits, int(sizes[block].max()) + 1), 1)
         for at, nearest in enumerate(best, block.start):
             nearest = np.append(nearest[nearest > 0], 0)
             size = min(int(sizes[at]), len(nearest) - 1)
@@ -69,42 +76,21 @@ class Contenders:
     cutoffs: Floats
 
     def for_vector(self, vector: Floats) -> Rows:
-        """The items whose audience a user vector is in, closest first."""
-        cosines = self.directions.dot(vector)
-        inside = (cosines > self.cutoffs).nonzero()[0]
-        return self.rows[inside[np.argsort(-cosines[inside])]] if len(inside) else NO_ROWS
+        """The items whose audience a vector is in, fittest first. Its length is readiness."""
+        fits = self.directions.dot(vector)
+        inside = (fits > self.cutoffs).nonzero()[0]
+        return self.rows[inside[np.argsort(-fits[inside])]] if len(inside) else NO_ROWS
 
-    def among(self, allowed: Mask) -> "Contenders":
-        """A copy with only the items that a mask by row allows."""
-        kept = allowed[self.rows]
+    def only(self, rows: Sequence[int]) -> "Contenders":
+        """A copy with those of some items that have an audience."""
+        kept = np.isin(self.rows, rows)
         return Contenders(self.rows[kept], self.directions[kept], self.cutoffs[kept])
 
-    def users_shown(self, rows: Sequence[int], users: Floats) -> list[Rows]:
-        """For each of some items, the users in whose top 20 it gets a place if they may see it."""
-        slots = {row: slot for slot, row in enumerate(self.rows.tolist())}
-        asked = np.array([slots[row] for row in rows if row in slots], np.int64)
-        inside: dict[int, tuple[Rows, Floats]] = {}
-        for block in blocks(len(asked), len(users)):
-            for slot, cosines in zip(
-                asked[block], self.directions[asked[block]] @ users.T, strict=True
-            ):
-                audience = np.flatnonzero(cosines > self.cutoffs[slot])
-                inside[int(self.rows[slot])] = audience, cosines[audience]
-        concerned = np.unique(np.concatenate([NO_ROWS, *(each for each, _ in inside.values())]))
-        weakest = np.zeros(len(users), np.float32)
-        weakest[concerned] = self._weakest_with_a_place(users[concerned])
-        shown = {row: each[cosines >= weakest[each]] for row, (each, cosines) in inside.items()}
-        return [shown.get(row, NO_ROWS) for row in rows]
-
-    def _weakest_with_a_place(self, users: Floats) -> Floats:
-        """For each user, the lowest cosine that wins one of the top 20's places for new items."""
-        places, weakest = LIST_LENGTH // SPACING, np.zeros(len(users), np.float32)
-        for block in blocks(len(users) if len(self.rows) > places else 0, len(self.rows)):
-            cosines = users[block] @ self.directions.T
-            cosines *= cosines > self.cutoffs
-            last_two = top_columns(cosines, places + 1)[:, -2:]
-            weakest[block] = np.take_along_axis(cosines, last_two, 1).mean(axis=1) - 1e-7
-        return weakest
+    def members(self, users: Floats, readiness: Floats) -> Iterator[tuple[int, Rows]]:
+        """Each item's row, with the users who pass its cutoff."""
+        for block in blocks(len(self.rows), len(users)):
+            inside = self.directions[block] @ users.T * readiness > self.cutoffs[block, None]
+            yield from zip(self.rows[block].tolist(), map(np.flatnonzero, inside), strict=True)
 
 
 class Exposure:

@@ -9,7 +9,7 @@ from math import ceil
 
 import numpy as np
 
-from ucc_model.arrays import Floats, Lists, Rows, row_of, unit
+from ucc_model.arrays import Floats, Lists, Mask, Rows, Sparse, row_of, unit
 from ucc_model.bundle.model import Model
 from ucc_model.cold.exposure import Audience, find_audiences
 from ucc_model.data.text import Text
@@ -18,11 +18,18 @@ from ucc_model.ranking.query import LIST_LENGTH
 from ucc_model.ranking.served_items import EARNED_FROM
 
 # These were chosen on items held out of Yelp2018's and Gowalla's training files.
-GENERATED_USERS, ALPHA = 10, 1.0
-NEAR_ITEMS, NEAR_ITEM_SHARE = 10, 0.5
-# Each kind of evidence weighs as much as this many first users.
-SIMILAR_WEIGHT, TEXT_WEIGHT, GENERATED_WEIGHT = 2.0, 1.0, 1.0
+GENERATED_USERS, ALPHA, NEAR_ITEMS = 10, 1.0, 10
+SIMILAR_WEIGHT = 2.0
+"""The similar items together weigh as much as this many first users. Content weighs as one."""
 REACH_POWER = 0.4
+
+# The rest are set by reasoning.
+MOST_USERS = 50
+"""An item's first users place it. More would hardly move it, and each would cost a placing."""
+HANDED_OVER_FROM = 20
+"""From this many users to `MOST_USERS`, a ranker with a clock takes over from the audience."""
+FADED = 4
+"""After this many halvings an audience ends."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,30 @@ class Evidence:
     """A young item is owed a full audience. An old one only gains by its new users."""
     reach: int | None = None
     """The size of its audience, where that is not the default."""
+    halvings: int = 0
+    """How far the default audience has faded."""
+
+
+@dataclass(frozen=True)
+class Leads:
+    """What points to each of some items' directions."""
+
+    vectors: Floats
+    """(items, 4, dim): its users and similar items, its content, its generated users, and the
+    nearest trained items."""
+    has_more_than_content: Mask
+    generated: Sparse
+    known: Sparse
+    """Both are items x users."""
+
+    @property
+    def usable(self) -> Mask:
+        found: Mask = np.abs(self.vectors[:, :2]).sum(axis=(1, 2)) > 0
+        return found
+
+    def directions(self, mix: Floats) -> Floats:
+        weights = mix[self.has_more_than_content.astype(int)]
+        return unit((weights[:, :, None] * self.vectors).sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -53,25 +84,38 @@ def place(
     model: Model, items: Sequence[Evidence], generated_users: int = GENERATED_USERS
 ) -> list[Placed | None]:
     """None where the evidence gives no direction."""
+    leads, users = find_leads(model, items, generated_users), model.user_vectors
+    directions, usable = leads.directions(model.audience.mix), leads.usable
+    sizes = [default_reach(model, item) if item.reach is None else item.reach for item in items]
+    is_fixed = [item.reach is not None for item in items]
+    audiences = find_audiences(
+        directions, users, leads.known, np.array(sizes), is_fixed, model.readiness
+    )
+    return [
+        Placed(directions[at], row_of(leads.generated, at), audiences[at]) if usable[at] else None
+        for at in range(len(items))
+    ]
+
+
+def find_leads(
+    model: Model, items: Sequence[Evidence], generated_users: int = GENERATED_USERS
+) -> Leads:
     users = model.user_vectors
     owners = np.repeat(np.arange(len(items)), [len(item.known_users) for item in items])
     met = np.concatenate([item.known_users for item in items])
     known = Lists.group(owners, met, len(items)).edges(len(users))
 
-    sums = np.array([_evidence_sum(model, item) for item in items]) + _text_sums(model, items)
-    usable = np.abs(sums).sum(axis=1) > 0
-    generated = generate(unit(sums), users, known, usable * generated_users, ALPHA)
-    directions = unit(sums + GENERATED_WEIGHT * unit(generated @ users))
-    near, _ = model.directions.search(directions, NEAR_ITEMS)
-    directions = unit(directions + NEAR_ITEM_SHARE * unit(model.directions.vectors[near].sum(1)))
-
-    sizes = [default_reach(model, item) if item.reach is None else item.reach for item in items]
-    is_fixed = [item.reach is not None for item in items]
-    audiences = find_audiences(directions, users, known, np.array(sizes), is_fixed)
-    return [
-        Placed(directions[at], row_of(generated, at), audiences[at]) if usable[at] else None
-        for at in range(len(items))
-    ]
+    named = np.array([_evidence_sum(model, item) for item in items])
+    content = unit(model.content.predict(model.text.vectors([item.text for item in items]))[0])
+    sums = named + content
+    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+    generated = generate(unit(sums), users, known, (lengths[:, 0] > 0) * generated_users, ALPHA)
+    of_generated = unit(generated @ users)
+    near, _ = model.directions.search(unit(sums + of_generated), NEAR_ITEMS)
+    of_near = unit(model.directions.vectors[near].sum(axis=1))
+    lengths = np.maximum(lengths, 1e-6)
+    vectors = np.stack([named / lengths, content / lengths, of_generated, of_near], axis=1)
+    return Leads(vectors, np.abs(named).sum(axis=1) > 0, generated, known)
 
 
 def fair_share(model: Model) -> float:
@@ -85,24 +129,21 @@ def default_reach(model: Model, item: Evidence) -> int:
     users = fresh + (0 if item.row is None else int(model.degrees[item.row]))
     if not item.young:
         return ceil(fair_share(model) * fresh / users)
-    counted = min(users, EARNED_FROM - 1) if model.has_clock else users
+    counted, share = users, 0.5**item.halvings * (item.halvings < FADED)
+    if model.has_clock:
+        counted = min(users, EARNED_FROM - 1)
+        share *= np.interp(users, [HANDED_OVER_FROM, MOST_USERS], [1, 0])
     owed = fair_share(model) * (1 + counted) ** REACH_POWER
-    return ceil(min(owed, len(model.user_vectors) / 2))
+    return ceil(share * min(owed, len(model.user_vectors) / 2))
+
+
+def users_worth(degrees: Rows) -> Floats:
+    """How long the sum of that many users' unit vectors is. They spread, so it is well short."""
+    return (degrees**0.75).astype(np.float32)
 
 
 def _evidence_sum(model: Model, item: Evidence) -> Floats:
     total: Floats = item.users.sum(0) + SIMILAR_WEIGHT * unit(item.similar.sum(0))
     if item.row is not None:
-        # Users' vectors spread, so the sum of n of them is well short of n.
-        total += int(model.degrees[item.row]) ** 0.75 * model.directions.vectors[item.row]
+        total += users_worth(model.degrees[item.row]) * model.directions.vectors[item.row]
     return total
-
-
-def _text_sums(model: Model, items: Sequence[Evidence]) -> Floats:
-    rows, cosines = model.text.nearest([item.text for item in items], NEAR_ITEMS)
-    return TEXT_WEIGHT * text_directions(model, rows, cosines)
-
-
-def text_directions(model: Model, rows: Rows, cosines: Floats) -> Floats:
-    """The mean of the nearest items by text. Long, popular vectors count for more."""
-    return unit((cosines[:, :, None] ** 2 * model.item_vectors[rows]).sum(1))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ucc_model.arrays import Floats
 from ucc_model.data.attributes import Attributes
+from ucc_model.data.text import Text, traits_of
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,15 @@ class Catalogue:
     descriptions: dict[str, str] = field(default_factory=dict)
     vectors: dict[str, Floats] = field(default_factory=dict)
     """The shop's own embeddings. While it changes their model, their lengths may differ."""
+
+    def text(self, item_id: str) -> Text:
+        return Text(
+            self.titles.get(item_id, ""),
+            self.categories.get(item_id, ()),
+            self.descriptions.get(item_id, ""),
+            traits_of(self.attributes.of(item_id)),
+            self.vectors.get(item_id),
+        )
 
     def under(self, newer: "Catalogue") -> "Catalogue":
         """This catalogue with whatever `newer` says laid over it. Attributes go as a whole."""

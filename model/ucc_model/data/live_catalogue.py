@@ -11,7 +11,7 @@ from ucc_model.data.attribute_values import Value
 from ucc_model.data.attributes import Column, values_of
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.ids import Vocabulary
-from ucc_model.data.text import Text
+from ucc_model.data.text import Text, traits_of
 
 YOUNG_SECONDS = 30 * 86_400
 
@@ -23,6 +23,13 @@ REFRESHED = "refreshed"
 """The last explicit refresh, which lists an item that the catalogue lacks."""
 ARRIVED = "arrived"
 """From when an item counts as young."""
+
+
+def is_content(name: str, value: Any) -> bool:
+    """Whether setting a field can change the item's `Text`."""
+    if name.startswith(ATTRIBUTE):
+        return not isinstance(value, bool | int | float)
+    return name in ("title", "description", "categories", "vector")
 
 
 class LiveCatalogue:
@@ -59,9 +66,23 @@ class LiveCatalogue:
         """The shop's own embedding of the item."""
         return self._vectors.get(item_id)
 
-    def text(self, item_id: str) -> Text:
-        fields = self.describe(item_id)
-        return fields["title"], fields["categories"]
+    def text(self, item_id: str, edits: Mapping[str, Any] | None = None) -> Text:
+        """With `edits`, as it will be once those fields are set."""
+        fields, attributes = (
+            {**self.describe(item_id), **(edits or {})},
+            self.attributes_of(item_id),
+        )
+        for name, value in (edits or {}).items():
+            if name.startswith(ATTRIBUTE):
+                attributes[name.removeprefix(ATTRIBUTE)] = value
+        vector = fields.get("vector", self.vector(item_id))
+        return Text(
+            fields["title"],
+            fields["categories"],
+            fields["description"],
+            traits_of(attributes),
+            None if vector is None or not len(vector) else np.asarray(vector, np.float32),
+        )
 
     def set_field(self, item_id: str, name: str, value: Any) -> None:
         if name.startswith(ATTRIBUTE):

@@ -1,44 +1,76 @@
-"""Nearest items by title and categories: TF-IDF over hashed terms, with nothing to download."""
+"""Items' content as sparse vectors: TF-IDF over hashed terms, with nothing to download."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import TypeAlias
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 import scipy.sparse as sp
 
-from ucc_model.arrays import Floats, Lists, Rows, Sparse, blocks, edge_matrix, top_columns
-
-Text: TypeAlias = tuple[str, Sequence[str]]
-"""A title and categories."""
-Terms: TypeAlias = Callable[[Text], list[int]]
+from ucc_model.arrays import Floats, Lists, Rows, Sparse, unit
+from ucc_model.data.attribute_values import Value
 
 BUCKETS = 2**18
+VECTOR_AXES, SAMPLED_VECTORS = 64, 4000
+"""A shop's embeddings are cut to their leading axes, which take the first buckets."""
+
+# These are set by reasoning, as the public data has only titles and categories.
+DESCRIPTION_LETTERS, DESCRIPTION_TERMS = 1000, 20
+"""However long it is, a description weighs no more than this many terms of the title."""
+ATTRIBUTE_WEIGHT = 0.7
+
+# `\w` leaves out the vowel signs of Indic and South-East Asian scripts.
+_WORD = re.compile(r"[\w\u0900-\u0963\u0970-\u0eff\u1000-\u109f\u1780-\u17d3]+")
+# Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
+_UNSPACED = re.compile(
+    r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
+)
+_HAN = re.compile(r"[\u3400-\u9fff]")
 
 
-def bucket(term: str) -> int:
-    return crc32(term.encode()) % BUCKETS
+class Text(NamedTuple):
+    """All that says what an item is."""
+
+    title: str = ""
+    categories: Sequence[str] = ()
+    description: str = ""
+    traits: Sequence[str] = ()
+    """As `traits_of` gives them."""
+    vector: Floats | None = None
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(self[:-1]) and self.vector is None
 
 
-def words(title: str) -> list[str]:
-    return re.findall(r"\w+", unicodedata.normalize("NFKC", title).casefold())
+def traits_of(attributes: Mapping[str, Value]) -> list[str]:
+    """Each text value as `name=value`. Numbers and flags, such as stock, change all day."""
+    lists = {name: [each] if isinstance(each, str) else each for name, each in attributes.items()}
+    return sorted(
+        f"{name}={each}"
+        for name, values in lists.items()
+        if isinstance(values, list)
+        for each in values
+    )
 
 
-@lru_cache(maxsize=2**14)
-def _word_terms(word: str) -> list[int]:
-    # Letter triples match plurals, typos and scripts that have no spaces.
-    padded = f" {word} "
-    return [bucket(padded), *(bucket(padded[at : at + 3]) for at in range(len(word)))]
-
-
-def terms(text: Text) -> list[int]:
-    title, categories = text
-    found = [term for word in words(title) for term in _word_terms(word)]
-    return found + [bucket(f"|{name.casefold()}") for name in categories]
+def terms(text: Text) -> dict[int, float]:
+    """By bucket, each term's weight before its rarity."""
+    described = {
+        term for word in _words(text.description[:DESCRIPTION_LETTERS]) for term in _whole(word)
+    }
+    found = dict.fromkeys(
+        described, (DESCRIPTION_TERMS / (DESCRIPTION_TERMS + len(described))) ** 0.5
+    )
+    found |= {_bucket(f"@{trait.casefold()}"): ATTRIBUTE_WEIGHT for trait in text.traits}
+    for word in _words(text.title):
+        found |= _with_triples(word)
+    return found | {_bucket(f"|{name.casefold()}"): 1.0 for name in text.categories}
 
 
 @dataclass(frozen=True)
@@ -48,48 +80,65 @@ class TextIndex:
     weights: Floats
     """Beside the postings. Each item's weights have length one."""
     items: int
+    axes: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    """The mean of the items' own vectors, and then their leading axes. Empty without any."""
 
     @classmethod
-    def build(cls, texts: Sequence[Text], terms_of: Terms = terms) -> "TextIndex":
-        present = _presence(texts, terms_of)
+    def build(cls, texts: Sequence[Text]) -> "TextIndex":
+        present, axes = _presence(texts), _leading_axes(texts)
         rarity = _rarity(np.bincount(present.indices, minlength=BUCKETS), len(texts))
-        by_term = _weigh(present, rarity).T.tocsr()
-        return cls(Lists(by_term.indptr, by_term.indices), by_term.data, len(texts))
-
-    @cached_property
-    def _matrix(self) -> tuple[Sparse, Floats]:
-        parts = self.weights, self.postings.values, self.postings.offsets
-        rarity = _rarity(np.diff(self.postings.offsets), self.items)
-        return sp.csr_array(parts, shape=(BUCKETS, self.items)), rarity
+        by_term = _with_vectors(_weigh(present, rarity), texts, axes).T.tocsr()
+        return cls(Lists(by_term.indptr, by_term.indices), by_term.data, len(texts), axes)
 
     def by_item(self) -> Sparse:
         """Items x terms."""
-        return self._matrix[0].T.tocsr()
+        parts = self.weights, self.postings.values, self.postings.offsets
+        by_term: Sparse = sp.csr_array(parts, shape=(BUCKETS, self.items))
+        return by_term.T.tocsr()
 
-    def vectors(self, texts: Sequence[Text], terms_of: Terms = terms) -> Sparse:
+    def vectors(self, texts: Sequence[Text]) -> Sparse:
         """Texts x terms, with rows of length one."""
-        return _weigh(_presence(texts, terms_of), self._matrix[1])
+        return _with_vectors(_weigh(_presence(texts), self._rarity), texts, self.axes)
 
-    def nearest(
-        self, texts: Sequence[Text], count: int, terms_of: Terms = terms
-    ) -> tuple[Rows, Floats]:
-        """(texts, count) item rows and their cosines, which are 0 where nothing is shared."""
-        by_term, queries = self._matrix[0], self.vectors(texts, terms_of)
-        shape = len(texts), min(count, self.items)
-        rows, cosines = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
-        worded = np.flatnonzero(np.diff(queries.indptr))
-        for some in (worded[block] for block in blocks(len(worded), self.items)):
-            scores = (queries[some] @ by_term).toarray()
-            rows[some] = top_columns(scores, count)
-            cosines[some] = np.take_along_axis(scores, rows[some], 1)
-        return rows, cosines
+    @cached_property
+    def _rarity(self) -> Floats:
+        return _rarity(np.diff(self.postings.offsets), self.items)
 
 
-def _presence(texts: Sequence[Text], terms_of: Terms) -> Sparse:
-    found = [terms_of(text) for text in texts]
-    owners = np.repeat(np.arange(len(found)), [len(each) for each in found])
-    columns = np.array([term for each in found for term in each], np.int32)
-    return edge_matrix(owners, columns, (len(texts), BUCKETS))
+def _bucket(term: str) -> int:
+    return crc32(term.encode()) % BUCKETS
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+@lru_cache(maxsize=2**14)
+def _whole(word: str) -> list[int]:
+    """Where there are no spaces, each pair of letters and each Han sign stands for a word."""
+    pairs = [run[at : at + 2] for run in _UNSPACED.findall(word) for at in range(len(run) - 1)]
+    return list(map(_bucket, [f" {word} ", *pairs, *_HAN.findall(word)]))
+
+
+@lru_cache(maxsize=2**13)
+def _with_triples(word: str) -> dict[int, float]:
+    """Letter triples match plurals and typos."""
+    padded = f" {word} "
+    triples = (_bucket(padded[at : at + 3]) for at in range(len(word)))
+    return dict.fromkeys([*_whole(word), *triples], 1.0)
+
+
+def _presence(texts: Sequence[Text]) -> Sparse:
+    columns: list[int] = []
+    weights: list[float] = []
+    ends = [0]
+    for found in map(terms, texts):
+        columns += found
+        weights += found.values()
+        ends.append(len(columns))
+    parts = np.array(weights, np.float32), np.array(columns, np.int32), np.array(ends, np.int32)
+    present: Sparse = sp.csr_array(parts, shape=(len(texts), BUCKETS))
+    return present
 
 
 def _rarity(item_counts: Rows, items: int) -> Floats:
@@ -97,7 +146,47 @@ def _rarity(item_counts: Rows, items: int) -> Floats:
 
 
 def _weigh(present: Sparse, rarity: Floats) -> Sparse:
-    present.data = rarity[present.indices]
-    lengths = np.sqrt((present * present).sum(axis=1))
-    present.data /= np.repeat(lengths, np.diff(present.indptr))
-    return present
+    present.data *= rarity[present.indices]
+    return _unit_rows(present)
+
+
+def _unit_rows(matrix: Sparse) -> Sparse:
+    owners = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    matrix.data /= np.sqrt(np.bincount(owners, matrix.data**2))[owners]
+    return matrix
+
+
+def _leading_axes(texts: Sequence[Text]) -> Floats:
+    """Of the vectors that have the commonest length."""
+    given = [text.vector for text in texts if text.vector is not None]
+    if len(given) < 2:
+        return np.zeros((0, 0), np.float32)
+    length = Counter(map(len, given)).most_common(1)[0][0]
+    given = [vector for vector in given if len(vector) == length]
+    sample = _directions(given[:: 1 + len(given) // SAMPLED_VECTORS])
+    mean = sample.mean(axis=0)
+    # A randomised range finder, as a full decomposition costs the length squared.
+    spread, rng = sample - mean, np.random.default_rng(0)
+    sketch = spread.T @ (spread @ (spread.T @ rng.standard_normal((len(sample), VECTOR_AXES))))
+    return np.vstack([mean, np.linalg.qr(sketch).Q.T], dtype=np.float32)
+
+
+def _with_vectors(weighed: Sparse, texts: Sequence[Text], axes: Floats) -> Sparse:
+    """An item's vector weighs as much as all its terms."""
+    given = {
+        at: text.vector
+        for at, text in enumerate(texts)
+        if text.vector is not None and len(text.vector) == axes.shape[1]
+    }
+    if not given:
+        return weighed
+    projected = np.zeros((len(texts), len(axes) - 1), np.float32)
+    projected[list(given)] = unit((_directions(list(given.values())) - axes[0]) @ axes[1:].T)
+    dense: Sparse = sp.csr_array(projected)
+    dense.resize(weighed.shape)
+    return _unit_rows(weighed + dense)
+
+
+def _directions(vectors: list[Floats]) -> Floats:
+    """In 64 bits first, where no number that 32 can hold overflows when it is squared."""
+    return unit(np.array(vectors, np.float64)).astype(np.float32)

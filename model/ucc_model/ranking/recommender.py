@@ -4,7 +4,6 @@ HTTP, the export, `ucc evaluate`, validation and the search all ask a `Recommend
 """
 
 import time
-from collections.abc import Collection
 from math import inf
 from typing import NamedTuple
 from zlib import crc32
@@ -13,6 +12,7 @@ import numpy as np
 
 from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Data, Model
+from ucc_model.cold.by_content import content_direction, score_untrained
 from ucc_model.cold.exposure import SPACING, Exposure, give_places
 from ucc_model.data.clock import Likes
 from ucc_model.data.effects import Effects
@@ -186,6 +186,8 @@ class Recommender:
         allowed = eligible & self.items.rankable
         allowed[profile.items] = False
         vector = user_vector(self.model, user, profile, self.items)
+        if vector is None and query.similar_to:
+            vector = content_direction(self.model, self.items, basket)
         is_similar = query.similar_to is not None and vector is not None
         repeatable = eligible[profile.items]
         return Request(profile, vector, user, is_similar, allowed, repeatable), eligible
@@ -222,17 +224,9 @@ class Recommender:
             self._extend(ranked, *index.search_among(request.vector, wanted, left[:trained]))
         if len(ranked.rows) < k:
             others = trained + np.flatnonzero(left[trained:])
-            cosines = self._cosines(others.tolist(), request.vector)
-            best = np.argsort(-cosines, kind="stable")[: k - len(ranked.rows)]
-            self._extend(ranked, others[best], cosines[best])
-
-    def _cosines(self, rows: Collection[int], vector: Floats | None) -> Floats:
-        """Of untrained items. 0 where there is no vector on either side."""
-        if vector is None or not rows:
-            return np.zeros(len(rows), np.float32)
-        none = np.zeros_like(vector)
-        cosines: Floats = np.array([self.items.placed.get(row, none) for row in rows]) @ vector
-        return cosines
+            scores = score_untrained(model, self.items, others, request)
+            best = np.argsort(-scores, kind="stable")[: k - len(ranked.rows)]
+            self._extend(ranked, others[best], scores[best])
 
     @staticmethod
     def _extend(ranked: _Ranked, rows: Rows, scores: Floats) -> None:
@@ -245,14 +239,15 @@ class Recommender:
     def _new_items(
         self, query: Query, user: int | None, vector: Floats | None, eligible: Mask
     ) -> list[int]:
-        """Those whose audience the asker is in, closest first."""
+        """Those whose audience the asker is in, fittest first."""
         if not len(self.exposure):
             return []
-        users = self.model.user_vectors
-        if user is not None and not query.basket:
-            vector = users[user]  # the trained one, so that an audience stays as it was counted
-        elif vector is None and query.user_id:
-            vector = users[crc32(query.user_id.encode()) % len(users)]  # a first visit's share
+        users, readiness = self.model.user_vectors, self.model.readiness
+        if user is None and vector is None and query.user_id:
+            user = crc32(query.user_id.encode()) % len(users)  # a first visit's share
+        if user is not None and (vector is None or not query.basket):
+            # The trained vector, so that an audience stays as it was counted.
+            vector = users[user] * readiness[user]
         if vector is None:
             return []
         rows = self.exposure.contenders().for_vector(vector)

@@ -7,10 +7,11 @@ import numpy as np
 
 from ucc_model.arrays import Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Model
+from ucc_model.cold.item_terms import ItemTerms
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.clock import Likes
 from ucc_model.data.ids import Vocabulary
-from ucc_model.data.live_catalogue import ATTRIBUTE, LiveCatalogue
+from ucc_model.data.live_catalogue import ATTRIBUTE, LiveCatalogue, is_content
 
 EARNED_FROM = 4
 """From this many users, a ranker with a clock may list an item that training never saw. Fewer
@@ -33,8 +34,7 @@ class ServedItems:
         audience, and to lists that nothing else can fill."""
         self.placed: dict[int, Floats] = {}
         """By row, the direction that a refresh gave an item."""
-        self.retitled: set[int] = set()
-        """Rows whose text was edited. Whoever keeps text empties it."""
+        self.terms = ItemTerms(model.text, self.catalogue, self.ids)
         self._likers: Rows = np.zeros(0, np.int64)
         self._known = 0
         self._take_in_new_ids()
@@ -59,10 +59,10 @@ class ServedItems:
     def set_field(self, item_id: str, name: str, value: Any) -> None:
         row = self.row(item_id)
         self.catalogue.set_field(item_id, name, value)
+        if is_content(name, value):
+            self.terms.forget(row)
         if name.startswith(ATTRIBUTE):
             return
-        if name in ("title", "description", "categories"):
-            self.retitled.add(row)
         self.shown[row] = self.catalogue.is_shown(item_id)
         self._update([row])
 

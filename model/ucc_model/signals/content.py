@@ -1,8 +1,8 @@
-"""How like the user's items a candidate is, by title and categories. It needs no interactions."""
+"""How like the user's items a candidate is, by its content. It needs no interactions."""
 
 import numpy as np
 
-from ucc_model.arrays import NO_ROWS, Arrays, Floats, Rows, with_room
+from ucc_model.arrays import NO_ROWS, Arrays, Floats, Rows
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.data.text import BUCKETS
@@ -23,11 +23,6 @@ class Content(Signal):
 
     def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
         super().__init__(arrays, model, items)
-        by_item = model.text.by_item()
-        self._terms, self._weights = by_item.indices.astype(np.int32), by_item.data
-        self._used = len(self._terms)
-        self._spans = np.column_stack([by_item.indptr[:-1], by_item.indptr[1:]]).astype(np.int64)
-        """By item, where its terms begin and end. -1 until they are first needed."""
         self._tastes = np.zeros((BUCKETS, 2), np.float32)
 
     def propose(self, request: Request) -> Proposal:
@@ -35,27 +30,11 @@ class Content(Signal):
         liked = profile.items[latest], profile.long_weights[latest], profile.recent_weights[latest]
 
         def describe(pool: Rows) -> Floats:
-            self._read_missing(np.concatenate([pool, liked[0]]))
-            return _cosines(pool, *liked, self._spans, self._terms, self._weights, self._tastes)
+            known = self.items.terms
+            known.read(np.concatenate([pool, liked[0]]))
+            return _cosines(pool, *liked, known.spans, known.terms, known.weights, self._tastes)
 
         return Proposal(NO_ROWS, describe)
-
-    def _read_missing(self, rows: Rows) -> None:
-        """Find the terms of those items that are new or were edited."""
-        items = self.items
-        self._spans = with_room(self._spans, len(items), fill=-1)
-        while items.retitled:
-            self._spans[items.retitled.pop()] = -1
-        missing = rows[self._spans[rows, 0] < 0]
-        if len(missing):
-            texts = [items.catalogue.text(items.ids.ids[row]) for row in missing.tolist()]
-            found, first = self.model.text.vectors(texts), self._used
-            self._used += found.nnz
-            self._terms = with_room(self._terms, self._used)
-            self._weights = with_room(self._weights, self._used)
-            self._terms[first : self._used] = found.indices
-            self._weights[first : self._used] = found.data
-            self._spans[missing] = first + np.column_stack([found.indptr[:-1], found.indptr[1:]])
 
 
 @compiled

@@ -185,7 +185,7 @@ async def _apply(state: State, changes: list[Change]) -> None:
 def _warmed(state: State) -> State:
     """Build now what the first requests would otherwise wait for."""
     model, recommender = state.model, state.recommender
-    _ = model.directions.searcher, model.likers
+    _ = model.directions.searcher, model.likers, model.content
     user_id, item_id = model.user_ids[0], model.item_ids[0]
     for query in (Query(), Query(user_id, [item_id], include_seen=True), Query(similar_to=item_id)):
         recommender.recommend(query)

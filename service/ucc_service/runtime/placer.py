@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from ucc_model.data.live_catalogue import ARRIVED, REFRESHED
 from ucc_service.api.schemas import RefreshedItem
 from ucc_service.runtime.live import Live, in_turns
+from ucc_service.runtime.reach import count_reaches
 from ucc_service.runtime.refresh import (
     BATCH,
     NO_EVIDENCE,
@@ -64,7 +65,7 @@ async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> lis
     plans = await _plan_all(state, dict.fromkeys(updates, NO_UPDATE))
     with suppress(StoreUnavailableError):
         await _store(live, state, plans, as_of)
-    reaches = await _reaches(state, list(updates))
+    reaches = await count_reaches(state, list(updates))
     return [
         _outcome(state, each, each.item_id in had_vector, reaches[each.item_id])
         async for each in in_turns(plans)
@@ -112,20 +113,6 @@ async def _store(live: Live, state: State, plans: Sequence[Plan], as_of: int) ->
             raise
 
 
-async def _reaches(state: State, item_ids: list[str]) -> dict[str, int]:
-    """In how many trained users' top 20 each item has a place."""
-    contenders = state.recommender.exposure.contenders().among(state.items.eligible)
-    rows = [state.items.ids.rows.get(item_id, -1) for item_id in item_ids]
-    audiences = await asyncio.to_thread(contenders.users_shown, rows, state.model.user_vectors)
-    reaches = {}
-    async for item_id, audience in in_turns(zip(item_ids, audiences, strict=True)):
-        has_met = map(
-            state.recommender.trained_row, likers(state, item_id) if len(audience) else ()
-        )
-        reaches[item_id] = len(set(audience.tolist()).difference(has_met))
-    return reaches
-
-
 def _has_vector(state: State, item_id: str) -> bool:
     return any(map(state.items.has_vector, state.items.ids.find([item_id])))
 
@@ -134,7 +121,7 @@ def _outcome(state: State, done: Plan, had_vector: bool, reach: int) -> Refreshe
     status, reason = done.status, done.reason
     placed = state.placed.get(done.item_id)
     if status is None and not _has_vector(state, done.item_id):
-        status, reason = NO_EVIDENCE, f"{reason} No trained item has text like it."
+        status, reason = NO_EVIDENCE, f"{reason} No trained item has content like it."
     if state.catalogue.describe(done.item_id)["hidden"]:
         reason += " It is hidden, so no list shows it."
     return RefreshedItem(

@@ -11,14 +11,12 @@ import numpy as np
 import orjson
 
 from ucc_model.bundle.model import Model
-from ucc_model.cold.placement import Evidence, place
+from ucc_model.cold.placement import MOST_USERS, Evidence, place
 from ucc_model.data.live_catalogue import ARRIVED, YOUNG_SECONDS
 from ucc_service.runtime.state import State
 from ucc_service.store.records import ItemField, Placement, Record
 
 BATCH = 256
-MOST_USERS = 50
-"""An item's first users place it. More would hardly move it, and each would cost a placing."""
 UNASKED_USERS = 3
 """How many new users it takes to put an item on show that the shop has not asked for."""
 WARM, UNLISTED, NO_EVIDENCE = "already_warm", "not_listed", "no_usable_evidence"
@@ -71,11 +69,12 @@ def plan(state: State, item_id: str, update: ItemUpdate = NO_UPDATE) -> Plan:
     with_taste = {user_id: vector for user_id, vector in vectors.items() if vector is not None}
     named = [each for each in dict.fromkeys(fields.get("similar_to", ())) if each != item_id]
     similar = [each for each in items.ids.find(named) if items.has_vector(each)]
-    has_text = bool(fields["title"] or fields["categories"])
+    text = state.catalogue.text(item_id, update.fields)
+    has_text = not text.is_blank
     reason = (
         f"Evidence: {len(with_taste)} of {len(new_users)} users who are new to it have a taste, "
         f"{len(similar)} of {len(named)} similar items have a vector, and it has "
-        f"{'a' if has_text else 'no'} title or category."
+        f"{'some' if has_text else 'no'} content."
     )
     if row is None:
         # Text alone does not put a dormant catalogue item on show. An event or a refresh must ask.
@@ -93,15 +92,15 @@ def plan(state: State, item_id: str, update: ItemUpdate = NO_UPDATE) -> Plan:
     evidence = Evidence(
         users=np.array(list(with_taste.values()), np.float32).reshape(-1, width),
         similar=np.array(list(map(items.direction, similar)), np.float32).reshape(-1, width),
-        text=(fields["title"], fields["categories"]),
+        text=text,
         known_users=np.array(trained_users + [r for r in new_rows if r is not None], np.int64),
         row=row,
         young=young,
         reach=reach,
     )
     similar_ids = [items.ids.ids[each] for each in similar]
-    basis = sorted(with_taste), similar_ids, evidence.text, young, reach
-    digest = hashlib.sha256(orjson.dumps(basis)).hexdigest()[:16]
+    basis = sorted(with_taste), similar_ids, list(text), young, reach
+    digest = hashlib.sha256(orjson.dumps(basis, option=orjson.OPT_SERIALIZE_NUMPY)).hexdigest()[:16]
     return Plan(item_id, reason, None, evidence, digest, row is None and ARRIVED not in fields)
 
 

@@ -142,7 +142,9 @@ class State:
         # Format 1 stored only how many lists an item was in.
         users, none = self.model.user_vectors, np.zeros(0, np.int32)
         nobody, size = edge_matrix(none, none, (1, len(users))), np.array([placement.reach])
-        return find_audiences(direction[None], users, nobody, size, [False])[0]
+        return find_audiences(direction[None], users, nobody, size, [False], self.model.readiness)[
+            0
+        ]
 
 
 def load_state(store: Store, model: Model, data: Data) -> State:

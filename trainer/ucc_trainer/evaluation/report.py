@@ -44,6 +44,9 @@ def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float])
         "scores": {name: scores_as_json(scores) for name, scores in evidence.scores.items()},
         "situations": {name: asdict(each) for name, each in evidence.situations.items()},
         "decay": {name: asdict(each) for name, each in evidence.decay.items()},
+        "new_items": [
+            {"users": users, **asdict(each)} for users, each in outcome.new_items.items()
+        ],
         "signals": {name: evidence.signals.get(name) for name in model.signals},
         "type_weights": model.type_weights,
         "items_by_group": np.bincount(groups, minlength=GROUPS).tolist(),

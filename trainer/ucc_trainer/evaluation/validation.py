@@ -13,6 +13,7 @@ from ucc_model.data.text import TextIndex
 from ucc_model.ranking.ranker import Ranker
 from ucc_model.ranking.recommender import Recommender
 from ucc_trainer.assembly import student_model, text_index, with_fast_index, with_signals
+from ucc_trainer.cold.content import with_content
 from ucc_trainer.evaluation.answers import answers, score_answers
 from ucc_trainer.evaluation.evidence import Evidence, gather_evidence
 from ucc_trainer.evaluation.split import EXTRA, REPLAY, START, Question, Script
@@ -51,7 +52,8 @@ class Validation:
     ) -> tuple[Model, Evidence]:
         """A model whose ranker, signals and type weights are the ones to serve, and its report."""
         graph, questions = self.pipeline.graph, self.script.questions
-        alone = with_fast_index(student_model(self.data, graph, student, self._text))
+        alone = student_model(self.data, graph, student, self._text)
+        alone = with_fast_index(with_content(alone, turns_vectors=settings.ranker))
         unreported = [question for question in questions if not question.is_reported]
         model = replace(
             alone,
