@@ -7,15 +7,13 @@ from urllib.parse import quote
 import httpx
 from pydantic_core import to_json
 
+from ucc_service.api.list_schemas import ListOptions, Recommendations, SimilarItems
 from ucc_service.api.schemas import (
     Erased,
     EventCounts,
     Item,
-    ListOptions,
-    Recommendations,
     Refreshed,
     RefreshedItem,
-    SimilarItems,
 )
 
 

@@ -1,6 +1,7 @@
 """What an attribute of an item may hold. The client loads this, so it needs no NumPy."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -8,6 +9,8 @@ from typing import TypeAlias
 
 Value: TypeAlias = bool | int | float | str | list[str]
 """A date is text in ISO 8601."""
+Key: TypeAlias = bool | int | float | str
+"""A value, or one entry of a list."""
 
 GROUP = "item_group_id"
 """The attribute that is equal for the variants of one product, as in Google's product feeds."""
@@ -33,6 +36,12 @@ def kind_of(value: Value) -> Kind:
     if isinstance(value, int | float):
         return Kind.NUMBER
     return Kind.DATE if isinstance(value, str) and date_seconds(value) is not None else Kind.TEXT
+
+
+def keys_of(value: Value | None) -> Sequence[Key]:
+    if value is None:
+        return ()
+    return value if isinstance(value, list) else (value,)
 
 
 def date_seconds(text: str) -> float | None:

@@ -1,15 +1,15 @@
 """Items' typed attributes, a column for each. A column holds each distinct value once."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
 
 import numpy as np
 
-from ucc_model.arrays import Floats, Rows, with_room
-from ucc_model.data.attribute_values import Kind, Value, date_seconds, kind_of
+from ucc_model.arrays import NO_ROWS, Floats, Lists, Mask, Rows, with_room
+from ucc_model.data.attribute_values import Key, Kind, Value, date_seconds, kind_of
 from ucc_model.data.ids import Vocabulary
 
 NO_VALUE = 0
@@ -74,6 +74,7 @@ class Column:
         """It changes with each edit."""
         self._codes: Rows = np.zeros(0, np.int32)
         self._code_of: dict[Hashable, int] = {None: NO_VALUE}
+        self._rows_by_code: Lists | None = None
 
     @classmethod
     def of(cls, stored: StoredColumn, rows: Rows) -> "Column":
@@ -99,7 +100,25 @@ class Column:
             self._count(self.values[codes[row]], -1)
             self._count(value, 1)
             codes[row] = code
-            self.version += 1
+            self.version, self._rows_by_code = self.version + 1, None
+
+    def holds_any(self, keys: Collection[Key]) -> Mask:
+        """By code: the value is one of these, or is a list with one."""
+        found = np.zeros(len(self.numbers), bool)
+        for key in keys:
+            if isinstance(key, str | bool):
+                found[self.holders.get(key, [])] = True
+            elif key in self._code_of:
+                found[self._code_of[key]] = True
+        return found
+
+    def rows_like(self, rows: Rows) -> Rows:
+        """All items that have the same value as one of these."""
+        if self._rows_by_code is None:
+            everyone = np.arange(len(self._codes))
+            self._rows_by_code = Lists.group(self._codes, everyone, len(self.values))
+        codes = set(self._codes[rows[rows < len(self._codes)]].tolist()) - {NO_VALUE}
+        return np.concatenate([NO_ROWS, *(self._rows_by_code[code] for code in codes)])
 
     def stored(self, length: int) -> StoredColumn:
         """Without the values that no item has any more."""

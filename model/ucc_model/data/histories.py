@@ -54,6 +54,10 @@ class Histories:
         self._settled_until: dict[int, int] = {}
         self._erased_until: dict[str, int] = {}
 
+    def __len__(self) -> int:
+        """How many of `entries` are in use."""
+        return self._count
+
     def add_stored(self, events: Events) -> Likes:
         """A bundle's events. They come first."""
         likes = self._add(events, standing_effects(events, self.effects))
@@ -95,6 +99,10 @@ class Histories:
         user = self.users.rows.get(user_id)
         latest = -1 if user is None else int(self._users_latest[user])
         return latest if latest >= self._first_kept(user_id) else -1
+
+    def latest_entry_of_item(self, item: int) -> int:
+        """-1 if it has none."""
+        return int(self._items_latest[item]) if item < len(self._items_latest) else -1
 
     def is_as_stored(self, user_id: str) -> bool:
         """Whether the user's history is still the bundle's."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ YOUNG_SECONDS = 30 * 86_400
 
 ATTRIBUTE = "attributes."
 """An attribute's field has this before its name. The value None removes it."""
+
+REMOVED = "removed"
+"""The value of `hidden` for an item that look-ups leave out too."""
 
 # Fields that no request sets by name. Both are times.
 REFRESHED = "refreshed"
@@ -40,6 +44,8 @@ class LiveCatalogue:
         self.fields: dict[str, dict[str, Any]] = {}
         self._members: defaultdict[str, set[int]] = defaultdict(set)
         self._member_rows: dict[str, Rows] = {}
+        self.categories_version = 0
+        """It changes with each edit of an item's categories."""
         items.add_all(catalogue.listed or ())
         for item_id, categories in catalogue.categories.items():
             for category in categories:
@@ -99,6 +105,7 @@ class LiveCatalogue:
                 self._members[category].add(row)
             for category in {*before, *value}:
                 self._member_rows.pop(category, None)
+            self.categories_version += 1
         self.fields.setdefault(item_id, {})[name] = value
 
     def _set_attribute(self, item_id: str, name: str, value: Value | None) -> None:
@@ -117,6 +124,27 @@ class LiveCatalogue:
     def is_shown(self, item_id: str) -> bool:
         fields = self.fields.get(item_id, {})
         return not fields.get("hidden") and self.is_listed(item_id, fields)
+
+    def is_removed(self, item_id: str) -> bool:
+        return item_id in self.fields and self.fields[item_id].get("hidden") == REMOVED
+
+    def is_described(self, item_id: str) -> bool:
+        """Whether the stored catalogue says that there is such an item."""
+        known = self._catalogue
+        return self._listed is not None or item_id in known.titles or item_id in known.categories
+
+    def search(self, text: str) -> list[str]:
+        """The ids of the items whose id or title has each word, whatever the case.
+
+        The item with exactly that id is first, and the others are in the order of their ids.
+        """
+        words, titles, edits = text.casefold().split(), self._catalogue.titles, self.fields
+        found = []
+        for item_id in self._items.ids:
+            title = edits.get(item_id, {}).get("title", titles.get(item_id, ""))
+            if all(map(f"{item_id} {title}".casefold().__contains__, words)):
+                found.append(item_id)
+        return sorted(filterfalse(self.is_removed, found), key=lambda id_: (id_ != text, id_))
 
     def is_listed(self, item_id: str, fields: Mapping[str, Any]) -> bool:
         """A refresh lists an item until a catalogue from 30 days later still leaves it out."""

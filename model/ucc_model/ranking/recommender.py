@@ -1,9 +1,11 @@
-"""The one way to a list: filter, retrieve, score, and give new items their places.
+"""The one way to a list: filter, retrieve, score, and apply the rules.
 
 HTTP, the export, `ucc evaluate`, validation and the search all ask a `Recommender`.
 """
 
 import time
+from collections.abc import Collection
+from functools import partial
 from math import inf
 from typing import NamedTuple
 from zlib import crc32
@@ -12,7 +14,7 @@ import numpy as np
 
 from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Data, Model
-from ucc_model.cold.by_content import content_direction, score_untrained
+from ucc_model.cold.by_content import content_direction
 from ucc_model.cold.exposure import SPACING, Exposure, give_places
 from ucc_model.data.clock import Likes
 from ucc_model.data.effects import Effects
@@ -20,11 +22,20 @@ from ucc_model.data.events import Events
 from ucc_model.data.histories import Histories
 from ucc_model.data.ids import erasure_digest
 from ucc_model.data.seen import SeenRules
-from ucc_model.ranking.profile import Profile, Profiler
+from ucc_model.lists.arrivals import Arrivals
+from ucc_model.lists.details import Reasons, add_fields
+from ucc_model.lists.own_items import bought_by, purchase_types
+from ucc_model.lists.together import Together
+from ucc_model.lists.trending import Trending
+from ucc_model.ranking.fallbacks import fallbacks
+from ucc_model.ranking.filters import Filters, conditions_of, only, unknown_among
+from ucc_model.ranking.profile import OVER_TIME, Profile, Profiler
 from ucc_model.ranking.query import Entry, Query
-from ucc_model.ranking.selection import distinct
+from ucc_model.ranking.rules import Rules
+from ucc_model.ranking.selection import distinct, inner_products
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Request, feature_names, known_signals
+from ucc_model.ranking.stages import Ranked, Scored, Stage, best_of, in_order, shortlist
 from ucc_model.ranking.user_vectors import user_vector
 
 
@@ -37,9 +48,11 @@ class Pool(NamedTuple):
     """The items of the user's profile, which the features rest on."""
 
 
-class _Ranked(NamedTuple):
-    rows: list[int]
-    scores: list[float]
+class _Ranking(NamedTuple):
+    stages: list[Stage]
+    source: str
+    companions: Collection[int] = ()
+    """The rows that went into the same baskets, in a list of those."""
 
 
 class Recommender:
@@ -67,6 +80,10 @@ class Recommender:
         self.features = feature_names(list(model.signals))
         self._ranked_by = np.array(model.ranker.rows_in(self.features))
         self._marks: Mask = np.zeros(0, bool)
+        self.filters = Filters(self.items)
+        self._trending = Trending()
+        self._together = Together(self.histories, self._trending)
+        self._arrivals = Arrivals(self.items, self.histories)
 
         def erased_since(data: Data) -> set[str]:
             return {who for who, at in (erased or {}).items() if at > data.manifest.log_position}
@@ -98,41 +115,53 @@ class Recommender:
 
     def _observe(self, likes: Likes) -> None:
         self.items.observe(likes)
+        self._trending.observe(likes, len(self.items))
         for signal in self._signals:
             signal.observe(likes)
 
     # Lists
 
     def recommend(self, query: Query) -> list[Entry]:
-        """Exactly min(k, eligible) distinct items, best first."""
-        items, user = self.items, self.trained_row(query.user_id)
-        eligible = self._filtered(query)
-        ranked, source = _Ranked([], []), "personal"
-        if user is not None and self._is_as_trained(query):
-            ranked = self._from_bundle(user, eligible, query.k)
-        if len(ranked.rows) == query.k:
-            vector = None
-        else:
-            request, eligible = self._request(query, user, eligible)
-            self._extend(ranked, *self._best_of_pool(request, ranked.rows, query.k))
-            self._fill(ranked, request, eligible, query.k)
-            vector = request.vector
-            if vector is None and not (self.model.has_clock and len(request.profile.items)):
-                source = "popular"
-            elif request.is_similar:
-                source = "similar"
+        """Exactly min(k, eligible) distinct items after the offset, unless `max_per` leaves fewer.
 
-        new = self._new_items(query, user, vector, eligible)
-        give_places(ranked.rows, ranked.scores, new)
-        ids, rankable, trained = items.ids.ids, items.rankable, items.trained
-        return [
-            {
-                "item_id": ids[row],
-                "score": score,
-                "source": "new" if row in new or (row >= trained and not rankable[row]) else source,
-            }
-            for row, score in zip(ranked.rows[: query.k], ranked.scores, strict=False)
-        ]
+        Raises `QueryError` for a filter, rule or field that the catalogue cannot answer.
+        """
+        user, count = self.trained_row(query.user_id), query.offset + query.k
+        filtered, rules = self._filtered(query), self._rules(query)
+        has_stored = user is not None and self._is_as_trained(query)
+        if user is not None and has_stored and not (rules or query.explain):
+            rows, scores = self._from_bundle(user, filtered, count)
+            if len(rows) == count:
+                ranked = Ranked(rows.tolist(), scores.tolist())
+                new = self._new_items(query, user, None, filtered, count)
+                give_places(*ranked, new)
+                return self._entries(query, ranked, "personal", dict.fromkeys(new, "new"))
+
+        request, eligible = self._request(query, user, filtered, without_variants=True)
+        stages, source, companions = self._ranking(query, request, eligible)
+        if user is not None and has_stored:
+            stages.insert(0, partial(self._from_bundle, user))
+        if rules:
+            new = self._new_items(query, user, request.vector, eligible, len(eligible))
+            ranked = rules.arrange(stages, eligible, new, count)
+            new = rules.placed_as_new
+        else:
+            ranked = best_of(stages, eligible, count)
+            new = self._new_items(query, user, request.vector, eligible, count)
+            give_places(*ranked, new)
+        sources = dict.fromkeys(companions, "together") | dict.fromkeys(new, "new")
+        sources |= dict.fromkeys(rules.pinned if rules else (), "pinned")
+        entries = self._entries(query, ranked, source, sources)
+        if query.explain:
+            is_shop = bool(purchase_types(self.histories).any())
+            Reasons(self.model, self.items, request.profile.items, is_shop).add(entries)
+        return entries
+
+    def check(self, query: Query) -> None:
+        """Raises the `QueryError` that `recommend` would."""
+        self._filtered(query)
+        self._rules(query)
+        add_fields([], query.fields, self.items, self.filters)
 
     def pool(self, query: Query) -> Pool:
         """The candidates that a list is ranked from, with their features."""
@@ -155,93 +184,152 @@ class Recommender:
         return self.model.users.rows.get(user_id)
 
     def _filtered(self, query: Query) -> Mask:
-        """By item row: is eligible and passes the query's filters. It is not to be changed."""
-        mask = self.items.eligible
-        if query.category:
-            mask = mask & self.items.catalogue.in_categories(query.category, len(mask))
+        """By item row: may be in such a list, and passes the filters. It is not to be changed."""
+        items, mask = self.items, self.items.eligible
+        if query.among is not None:
+            mask = only(items.ids.find(query.among), items.shown)
+        elif query.kind == "buy-again":
+            mask = items.shown
+        elif query.where or query.category or query.kind == "new":
+            mask = mask | (items.shown & items.described)
+        if query.kind == "buy-again":
+            mask = only(bought_by(self.histories, query.user_id), mask)
+        if query.where or query.category:
+            mask = mask & self.filters.matching(conditions_of(query)).mask
         if query.exclude:
             mask = mask.copy()
-            mask[self.items.ids.find(query.exclude)] = False
+            mask[items.ids.find(query.exclude)] = False
         return mask
+
+    def _rules(self, query: Query) -> Rules | None:
+        if query.max_per or query.boost or query.bury or query.pin or self.filters.has_variants:
+            return Rules(query, self.filters, self.items)
+        return None
 
     def _is_as_trained(self, query: Query) -> bool:
         """Whether the list that the bundle holds for this user still answers the query."""
         is_plain = not (query.basket or query.similar_to or query.include_seen)
+        is_plain &= query.kind == "recommend" and query.among is None
         return self._lists_hold and is_plain and self.histories.is_as_stored(query.user_id or "")
 
-    def _from_bundle(self, user: int, eligible: Mask, k: int) -> _Ranked:
+    def _from_bundle(self, user: int, eligible: Mask, k: int) -> Scored:
         rows, scores = self.model.lists.rows[user], self.model.lists.scores[user]
         kept = (eligible.take(rows) & (scores > -inf)).nonzero()[0][:k]
-        return _Ranked(rows.take(kept).tolist(), scores.take(kept).tolist())
+        return rows.take(kept), scores.take(kept)
 
-    def _request(self, query: Query, user: int | None, filtered: Mask) -> tuple[Request, Mask]:
-        """With the mask of all that this user may be shown."""
+    def _request(
+        self, query: Query, user: int | None, filtered: Mask, without_variants: bool = False
+    ) -> tuple[Request, Mask]:
+        """With the mask of all that this user may be shown.
+
+        Args:
+            without_variants: The variants of what is seen or in the basket are left out too.
+        """
         given = [query.similar_to] if query.similar_to else query.basket
         basket = np.array(self.items.ids.find(given), np.int64)
         profile = self.profile(query.user_id, basket, query.now)
         eligible = filtered.copy()
-        eligible[profile.disliked] = eligible[basket] = False
-        if not query.include_seen:
-            eligible[profile.seen] = False
+        eligible[profile.disliked] = False
+        is_own = query.kind == "buy-again"
+        had = basket if query.include_seen or is_own else np.concatenate([basket, profile.seen])
+        eligible[had] = False
+        if without_variants and self.filters.has_variants and query.among is None:
+            eligible[self.filters.variants_of(had)] = False
+        is_about_items = query.similar_to is not None or query.kind == "together"
+        if is_about_items and query.user_id and not is_own:
+            user, profile = None, self.profile(None, basket, query.now)
         allowed = eligible & self.items.rankable
         allowed[profile.items] = False
         vector = user_vector(self.model, user, profile, self.items)
-        if vector is None and query.similar_to:
+        if vector is None and is_about_items:
             vector = content_direction(self.model, self.items, basket)
-        is_similar = query.similar_to is not None and vector is not None
+        is_similar = is_about_items and vector is not None
         repeatable = eligible[profile.items]
         return Request(profile, vector, user, is_similar, allowed, repeatable), eligible
 
-    def _pool(self, request: Request) -> Pool:
+    def _ranking(self, query: Query, request: Request, eligible: Mask) -> _Ranking:
+        if query.kind == "trending":
+            return _Ranking(self._trending.stages(), "trending")
+        if query.kind == "new":
+            return _Ranking(self._arrivals.stages(), "latest")
+        rest = fallbacks(self.model, self.items, request)
+        if query.kind == "buy-again":
+            return _Ranking([shortlist(partial(self._own_items, request)), *rest], "again")
+
+        source = "similar" if request.is_similar else "personal"
+        if request.vector is None and not (self.model.has_clock and len(request.profile.items)):
+            source = "popular"
+        if query.kind == "together":
+            found = self._leaning(query, self._together.best(request.profile.items))
+            return _Ranking([shortlist(lambda: found), *rest], source, found[0].tolist())
+
+        def ranked_pool() -> Scored:
+            is_sorting = query.among is not None
+            rows = np.flatnonzero(eligible & self.items.rankable) if is_sorting else None
+            pool = self._pool(request, rows)
+            found = in_order(pool.rows, self.score(pool))
+            return self._leaning(query, found) if query.similar_to else found
+
+        return _Ranking([shortlist(ranked_pool), *rest], source)
+
+    def _pool(self, request: Request, rows: Rows | None = None) -> Pool:
+        """Of the signals' candidates, or else of the given rows."""
         proposals = [signal.propose(request) for signal in self._signals]
-        self._marks = with_room(self._marks, len(self.items))
-        rows = distinct(np.concatenate([each.candidates for each in proposals]), self._marks)
+        if rows is None:
+            self._marks = with_room(self._marks, len(self.items))
+            rows = distinct(np.concatenate([each.candidates for each in proposals]), self._marks)
         table = np.concatenate([each.describe(rows) for each in proposals])
         return Pool(rows, table, request.profile.items)
 
-    def _best_of_pool(self, request: Request, listed: list[int], k: int) -> tuple[Rows, Floats]:
-        """The pool's best items after those already `listed`, up to k in all."""
-        pool = self._pool(request)
-        scores = self.score(pool)
-        order = np.argsort(-scores, kind="stable")
-        if listed:
-            order = order[~np.isin(pool.rows[order], listed, kind="table")]
-        best = order[: k - len(listed)]
-        return pool.rows[best], scores[best]
+    def _own_items(self, request: Request) -> Scored:
+        """Only a ranker with a clock has learnt what is taken again."""
+        own = request.profile.items[request.repeatable]
+        if self.model.has_clock:
+            return in_order(own, self.score(self._pool(request, own)))
+        return in_order(own[::-1], request.profile.facts[OVER_TIME, request.repeatable][::-1])
 
-    def _fill(self, ranked: _Ranked, request: Request, eligible: Mask, k: int) -> None:
-        """Go on past the pool: trained items by the student alone, and then all the others."""
-        if len(ranked.rows) == k:
-            return
-        model, trained, left = self.model, self.items.trained, eligible.copy()
-        left[ranked.rows] = False
-        wanted = k - len(ranked.rows)
-        if request.vector is None:
-            rows = model.by_popularity[left[model.by_popularity]][:wanted]
-            self._extend(ranked, rows, model.popularity[rows])
-        else:
-            index = model.directions if request.is_similar else model.index
-            self._extend(ranked, *index.search_among(request.vector, wanted, left[:trained]))
-        if len(ranked.rows) < k:
-            others = trained + np.flatnonzero(left[trained:])
-            scores = score_untrained(model, self.items, others, request)
-            best = np.argsort(-scores, kind="stable")[: k - len(ranked.rows)]
-            self._extend(ranked, others[best], scores[best])
+    def _leaning(self, query: Query, found: Scored) -> Scored:
+        """A list about an item, with those that suit the user moved up as a boost would."""
+        if not query.user_id:
+            return found
+        profile = self.profile(query.user_id, now=query.now)
+        vector = user_vector(self.model, self.trained_row(query.user_id), profile, self.items)
+        if vector is None:
+            return found
+        rows, scores = found
+        factors = np.exp(inner_products(self.model.directions.vectors, rows, vector))
+        return rows[np.argsort(np.arange(1, len(rows) + 1) / factors, kind="stable")], scores
 
-    @staticmethod
-    def _extend(ranked: _Ranked, rows: Rows, scores: Floats) -> None:
-        """Scores on another scale are lowered as far as keeps the list in order."""
-        if ranked.scores and len(scores) and scores[0] > ranked.scores[-1]:
-            scores = scores - scores[0] + np.float32(ranked.scores[-1])
-        ranked.rows.extend(rows.tolist())
-        ranked.scores.extend(scores.tolist())
+    def _entries(
+        self, query: Query, ranked: Ranked, source: str, sources: dict[int, str]
+    ) -> list[Entry]:
+        """The query's page. `sources` has the rows whose source is not the list's."""
+        items, page = self.items, slice(query.offset, query.offset + query.k)
+        ids, rows = items.ids.ids, ranked.rows[page]
+        if source not in ("latest", "again") and max(rows, default=0) >= items.trained:
+            for row in rows:
+                if not items.rankable[row]:
+                    sources.setdefault(row, "new" if items.eligible[row] else "catalogue")
+        entries: list[Entry] = [
+            {"item_id": ids[row], "score": score, "source": sources.get(row, source)}
+            for row, score in zip(rows, ranked.scores[page], strict=True)
+        ]
+        if query.among and len(ranked.rows) < page.stop:
+            score = ranked.scores[-1] if ranked.scores else 0.0
+            first, last = max(0, page.start - len(ranked.rows)), page.stop - len(ranked.rows)
+            unknown = unknown_among(query, items)[first:last]
+            entries += ({"item_id": id_, "score": score, "source": "unknown"} for id_ in unknown)
+        if query.fields:
+            add_fields(entries, query.fields, items, self.filters)
+        return entries
 
     def _new_items(
-        self, query: Query, user: int | None, vector: Floats | None, eligible: Mask
+        self, query: Query, user: int | None, vector: Floats | None, eligible: Mask, count: int
     ) -> list[int]:
-        """Those whose audience the asker is in, fittest first."""
-        if not len(self.exposure):
+        """Those whose audience the asker is in, fittest first, for a list of `count`."""
+        if not len(self.exposure) or query.kind != "recommend":
             return []
+        user = None if query.similar_to and vector is not None else user
         users, readiness = self.model.user_vectors, self.model.readiness
         if user is None and vector is None and query.user_id:
             user = crc32(query.user_id.encode()) % len(users)  # a first visit's share
@@ -251,5 +339,5 @@ class Recommender:
         if vector is None:
             return []
         rows = self.exposure.contenders().for_vector(vector)
-        new: list[int] = rows[eligible[rows]][: query.k // SPACING].tolist()
+        new: list[int] = rows[eligible[rows]][: count // SPACING].tolist()
         return new

@@ -11,7 +11,7 @@ from ucc_model.cold.item_terms import ItemTerms
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.clock import Likes
 from ucc_model.data.ids import Vocabulary
-from ucc_model.data.live_catalogue import ATTRIBUTE, LiveCatalogue, is_content
+from ucc_model.data.live_catalogue import ARRIVED, ATTRIBUTE, LiveCatalogue, is_content
 
 EARNED_FROM = 4
 """From this many users, a ranker with a clock may list an item that training never saw. Fewer
@@ -32,6 +32,10 @@ class ServedItems:
         self.rankable: Mask = np.zeros(0, bool)
         """Eligible, and trained or has earned its place. The other eligible items go to their
         audience, and to lists that nothing else can fill."""
+        self.described: Mask = np.zeros(0, bool)
+        """The shop has said what it is. If shown, it ends a filtered list though not eligible."""
+        self.arrived: Floats = np.zeros(0)
+        """When it was placed as new, or 0."""
         self.placed: dict[int, Floats] = {}
         """By row, the direction that a refresh gave an item."""
         self.terms = ItemTerms(model.text, self.catalogue, self.ids)
@@ -61,6 +65,10 @@ class ServedItems:
         self.catalogue.set_field(item_id, name, value)
         if is_content(name, value):
             self.terms.forget(row)
+        if name == ARRIVED:
+            self.arrived[row] = value
+        elif name != "hidden":
+            self.described[row] = True
         if name.startswith(ATTRIBUTE):
             return
         self.shown[row] = self.catalogue.is_shown(item_id)
@@ -90,8 +98,12 @@ class ServedItems:
         if first == last:
             return
         self._known, self._likers = last, with_room(self._likers, last)
-        self.shown, self.eligible, self.rankable = (
-            with_room(mask, last) for mask in (self.shown, self.eligible, self.rankable)
+        by_row = self.shown, self.eligible, self.rankable, self.described, self.arrived
+        self.shown, self.eligible, self.rankable, self.described, self.arrived = (
+            with_room(each, last) for each in by_row
+        )
+        self.described[first:last] = list(
+            map(self.catalogue.is_described, self.ids.ids[first:last])
         )
         self.shown[first:last] = list(map(self.catalogue.is_shown, self.ids.ids[first:last]))
         trained = slice(first, self.trained)

@@ -11,7 +11,14 @@ from pathlib import Path
 
 from fastapi import FastAPI
 
-from ucc_service.api import probes, reads, results, writes  # noqa: F401 (they fill the route table)
+from ucc_service.api import (  # noqa: F401 (they fill the route table)
+    items,
+    lists,
+    probes,
+    results,
+    scenarios,
+    writes,
+)
 from ucc_service.api.gateway import Gateway
 from ucc_service.api.openapi import openapi
 from ucc_service.api.worker import Worker

@@ -10,9 +10,10 @@ import time
 from fastapi import FastAPI
 from starlette.types import Message, Receive, Scope, Send
 
+from ucc_model.ranking.query import QueryError
 from ucc_service.api.keys import Access
 from ucc_service.api.parsing import arguments_of, header, read_body
-from ucc_service.api.routes import RequestError, Response, Route, find
+from ucc_service.api.routes import RequestError, Response, Route, find, invalid
 from ucc_service.api.schemas import SMALL_BODY
 from ucc_service.api.worker import Worker
 from ucc_service.runtime.health import NotReadyError
@@ -96,6 +97,8 @@ def _response_for(error: Exception) -> Response:
     match error:
         case RequestError():
             return error.response
+        case QueryError():
+            return invalid(str(error), "query", error.option).response
         case NotReadyError() | StoreLostError():
             return RequestError(503, str(error), {"retry-after": "1"}).response
         case StoreUnavailableError():

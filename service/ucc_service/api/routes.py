@@ -69,7 +69,7 @@ class Route:
     body: TypeAdapter[Any] | None
     body_is_optional: bool
     max_body: int
-    reply: type[BaseModel] | None
+    reply: type | None
     """None for plain text."""
     errors: Sequence[int]
     """The statuses that the handler itself may answer with, beside 200."""
@@ -90,7 +90,7 @@ ROUTES: dict[str, dict[str, Route]] = {}
 def route(
     name: str,
     access: Access,
-    reply: type[BaseModel] | None = None,
+    reply: type | None = None,
     errors: Sequence[int] = (),
     max_body: int = SMALL_BODY,
 ) -> Callable[[H], H]:

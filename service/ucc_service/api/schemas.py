@@ -19,7 +19,7 @@ from typing_extensions import TypedDict
 
 from ucc_model.data.attribute_values import OPERATOR_MARKS, Value
 from ucc_model.data.effects import UNTYPED, type_name
-from ucc_model.limits import LIST_LENGTH, MAX_ID_LENGTH
+from ucc_model.limits import MAX_ID_LENGTH
 
 SMALL_BODY, LIST_BODY, BATCH_BODY = 2**18, 2**20, 2**24
 """In bytes. They hold one item's longest fields, 20,000 UUIDs, and 50,000 full events."""
@@ -40,10 +40,12 @@ MAX_DESCRIPTION_LENGTH = 20_000
 MAX_VECTOR_LENGTH = 4_096
 MAX_NAME_LENGTH = 100
 MAX_LIST_ID_LENGTH = 2_048
-EXAMPLE_IDS = {"user_id": "ana", "item_id": "teapot"}
+EXAMPLE_IDS = {"user_id": "customer-1", "item_id": "rustic-teapot", "name": "home"}
+EXAMPLE_VERSION = "20270102-093000-1a2b"
+PAGE_LENGTH, MAX_PAGE_LENGTH = 50, 1_000
 
 
-def _text(shortest: int, longest: int) -> StringConstraints:
+def text(shortest: int, longest: int) -> StringConstraints:
     # PostgreSQL cannot store NUL.
     return StringConstraints(min_length=shortest, max_length=longest, pattern=r"^[^\x00]*$")
 
@@ -59,20 +61,20 @@ def _whole_number_as_text(value: object) -> object:
 
 def _none_unless_list_id(value: object) -> object:
     """A mangled id comes from a visitor's link, and must not cost the shop a batch of events."""
-    text = _whole_number_as_text(value)
-    is_plausible = isinstance(text, str) and 0 < len(text) <= MAX_LIST_ID_LENGTH
-    return text if is_plausible and str(text).isprintable() else None
+    given = _whole_number_as_text(value)
+    is_plausible = isinstance(given, str) and 0 < len(given) <= MAX_LIST_ID_LENGTH
+    return given if is_plausible and str(given).isprintable() else None
 
 
 def _as_utc(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-Id = Annotated[str, _text(1, MAX_ID_LENGTH), BeforeValidator(_whole_number_as_text)]
+Id = Annotated[str, text(1, MAX_ID_LENGTH), BeforeValidator(_whole_number_as_text)]
 Ids = Annotated[list[Id], at_most(MAX_IDS)]
 Names = Annotated[list[Id], at_most(MAX_NAMES)]
-Title = Annotated[str, _text(0, MAX_TITLE_LENGTH)]
-Description = Annotated[str, _text(0, MAX_DESCRIPTION_LENGTH)]
+Title = Annotated[str, text(0, MAX_TITLE_LENGTH)]
+Description = Annotated[str, text(0, MAX_DESCRIPTION_LENGTH)]
 Vector = Annotated[
     list[Annotated[float, Field(ge=-1e18, le=1e18)]],
     at_most(MAX_VECTOR_LENGTH),
@@ -106,62 +108,13 @@ Attributes = Annotated[
 ]
 
 
-def _example(**example: Any) -> ConfigDict:
-    return ConfigDict(extra="forbid", json_schema_extra={"examples": [example]})
+def example(**fields: Any) -> ConfigDict:
+    return ConfigDict(extra="forbid", json_schema_extra={"examples": [fields]})
 
 
 @with_config(extra="forbid")
 class NoOptions(TypedDict):
     pass
-
-
-@with_config(extra="forbid")
-class ListOptions(TypedDict, total=False):
-    """What every list takes: in the query, in the body, and as the client's keyword arguments."""
-
-    k: Annotated[int, Field(ge=1, le=MAX_K, description=f"How many items. Default: {LIST_LENGTH}.")]
-    exclude: Annotated[Ids, Field(description="Item ids to leave out.")]
-    category: Annotated[Names, Field(description="Only items in any of these.")]
-    include_seen: Annotated[bool, Field(description="Let seen items back in.")]
-
-
-@with_config(_example(item_ids=["green-tea", "teapot"], k=5))
-class Basket(ListOptions, total=False):
-    user_id: Id | None
-    item_ids: Annotated[Ids, Field(description="Oldest first. Nothing is stored.")]
-
-
-class ListedItem(BaseModel):
-    item_id: str
-    score: float
-    source: str = Field(description="personal, popular, similar or new.")
-
-
-_ITEMS = [{"item_id": "tea-cosy", "score": 0.81, "source": "personal"}]
-_VERSION = "20270102-093000-1a2b"
-
-
-class Recommendations(BaseModel):
-    model_config = _example(user_id="ana", model=_VERSION, list_id="kq3Xw9", items=_ITEMS)
-
-    user_id: str | None
-    model: str
-    list_id: str
-    items: list[ListedItem]
-
-
-class SimilarItems(BaseModel):
-    model_config = _example(
-        item_id="teapot",
-        model=_VERSION,
-        list_id="kq3Xw9",
-        items=[_ITEMS[0] | {"source": "similar"}],
-    )
-
-    item_id: str
-    model: str
-    list_id: str
-    items: list[ListedItem]
 
 
 Moment = Annotated[
@@ -171,7 +124,7 @@ Moment = Annotated[
 ]
 EventType = Annotated[
     str,
-    _text(1, 64),
+    text(1, 64),
     AfterValidator(lru_cache(4096)(type_name)),
     Field(description=f"Such as view, cart, purchase or return. Default: {UNTYPED}."),
 ]
@@ -198,13 +151,15 @@ class Event(TypedDict):
 
 
 class Events(BaseModel):
-    model_config = _example(events=[{"user_id": "ana", "item_id": "teapot", "type": "purchase"}])
+    model_config = example(
+        events=[{"user_id": "customer-1", "item_id": "rustic-teapot", "type": "purchase"}]
+    )
 
     events: list[Event] = at_most(MAX_EVENTS)
 
 
 class EventCounts(BaseModel):
-    model_config = _example(accepted=1, ignored=0)
+    model_config = example(accepted=1, ignored=0)
 
     accepted: int
     ignored: int = Field(description="Dated before their user's erasure.")
@@ -227,7 +182,9 @@ class NewItem(BaseModel):
 
 
 class RefreshRequest(BaseModel):
-    model_config = _example(items=[{"item_id": "matcha-whisk", "user_ids": ["ana", "bo", "cy"]}])
+    model_config = example(
+        items=[{"item_id": "matcha-whisk", "user_ids": ["customer-1", "customer-2"]}]
+    )
 
     items: Annotated[list[NewItem], at_most(MAX_REFRESHED_ITEMS)] | None = None
 
@@ -249,7 +206,7 @@ class RefreshedItem(BaseModel):
 
 
 class Refreshed(BaseModel):
-    model_config = _example(
+    model_config = example(
         items=[
             {
                 "item_id": "matcha-whisk",
@@ -264,7 +221,7 @@ class Refreshed(BaseModel):
     items: list[RefreshedItem]
 
 
-@with_config(_example(hidden=True))
+@with_config(example(attributes={"price": 24.5, "stock": 12}))
 class ItemPatch(TypedDict, total=False):
     hidden: bool | None
     title: Title | None
@@ -274,26 +231,30 @@ class ItemPatch(TypedDict, total=False):
     vector: Vector | None
 
 
-@with_config(_example(item_id="teapot", hidden=True))
+@with_config(example(item_id="rustic-teapot", attributes={"stock": 12}))
 class NamedItemPatch(ItemPatch):
     item_id: Id
 
 
 class ItemPatches(BaseModel):
-    model_config = _example(items=[{"item_id": "teapot", "hidden": True}])
+    model_config = example(items=[{"item_id": "rustic-teapot", "attributes": {"stock": 12}}])
 
     items: list[NamedItemPatch] = at_most(MAX_PATCHED_ITEMS)
 
 
 class Patched(BaseModel):
-    model_config = _example(updated=1)
+    model_config = example(updated=1)
 
     updated: int
 
 
 class Item(BaseModel):
-    model_config = _example(
-        item_id="teapot", title="Teapot", categories=["Tea"], hidden=False, recommendable=True
+    model_config = example(
+        item_id="rustic-teapot",
+        title="Rustic Teapot",
+        categories=["Tea"],
+        hidden=False,
+        recommendable=True,
     )
 
     item_id: str
@@ -305,15 +266,31 @@ class Item(BaseModel):
     recommendable: bool = Field(description="It has a vector, is listed and is not hidden.")
 
 
+@with_config(extra="forbid")
+class ItemSearch(TypedDict, total=False):
+    q: Annotated[Title, Field(description="Words. With none, all items match.")]
+    k: Annotated[int, Field(ge=1, le=MAX_PAGE_LENGTH, description=f"Default: {PAGE_LENGTH}.")]
+    offset: Annotated[int, Field(ge=0, le=10**9)]
+
+
+class FoundItems(BaseModel):
+    total: int = Field(description="On all pages.")
+    items: list[Item]
+
+
+class Removed(BaseModel):
+    item_id: str
+
+
 class Erased(BaseModel):
-    model_config = _example(user_id="ana", events_removed=3)
+    model_config = example(user_id="customer-1", events_removed=3)
 
     user_id: str
     events_removed: int
 
 
 class Health(BaseModel):
-    model_config = _example(status="ok", model=_VERSION)
+    model_config = example(status="ok", model=EXAMPLE_VERSION)
 
     status: str
     model: str

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from ucc_model.data.effects import UNTYPED
 from ucc_model.data.events import NO_ORDER
 from ucc_service.api.item_edits import fields_of, require_fitting_types
+from ucc_service.api.items import describe
 from ucc_service.api.keys import Access
-from ucc_service.api.reads import describe
 from ucc_service.api.routes import Response, route
 from ucc_service.api.schemas import (
     BATCH_BODY,
@@ -37,9 +38,14 @@ from ucc_service.store.writer import Writer
 @route("POST /items/cold-refresh", Access.ADMIN, max_body=BATCH_BODY)
 async def cold_refresh(worker: Worker, body: RefreshRequest | None = None) -> Refreshed:
     """Make new or cold items recommendable at once. No body: every cold item with new events."""
+    catalogue = (await worker.live.current()).catalogue
     if body and body.items:
-        await require_fitting_types((await worker.live.current()).catalogue, map(vars, body.items))
+        await require_fitting_types(catalogue, map(vars, body.items))
     requested = None if body is None or body.items is None else await updates_of(body.items)
+    if requested:
+        for item_id in filter(catalogue.is_removed, requested):
+            update = requested[item_id]
+            requested[item_id] = replace(update, fields={**update.fields, "hidden": False})
     return Refreshed(items=await placer.refresh(worker.live, requested))
 
 

@@ -18,7 +18,10 @@ from ucc_model.ranking.query import Entry
 PLACES = 100
 """An id describes this many entries. Counts put all later places together, as `LATER`."""
 LATER = PLACES + 1
-SOURCES = "other", "personal", "popular", "similar", "new"
+SOURCES = (
+    *("other", "personal", "popular", "similar", "new", "trending", "latest", "together"),
+    *("again", "pinned", "catalogue", "unknown"),
+)
 """Ids hold a source's index, so add to the end only."""
 SOURCE_CODES = {source: code for code, source in enumerate(SOURCES)}
 

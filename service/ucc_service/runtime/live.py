@@ -189,5 +189,7 @@ def _warmed(state: State) -> State:
     user_id, item_id = model.user_ids[0], model.item_ids[0]
     for query in (Query(), Query(user_id, [item_id], include_seen=True), Query(similar_to=item_id)):
         recommender.recommend(query)
+    for kind in ("together", "trending"):
+        recommender.recommend(Query(similar_to=item_id, kind=kind))
     next(state.histories.likers(0), None)
     return state

@@ -6,6 +6,7 @@ So restarts, extra workers, swaps and rollbacks are one mechanism: load, then ap
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from ucc_service.home import Home
 from ucc_service.runtime.event_types import stored_effects
 from ucc_service.runtime.health import REPAIR
 from ucc_service.store.records import (
+    SCENARIO,
     SEEN,
     TYPES,
     Change,
@@ -47,6 +49,7 @@ class State:
         self.items, self.histories = recommender.items, recommender.histories
         self.catalogue = self.items.catalogue
         self.placed: dict[str, Placement] = {}
+        self.scenarios: dict[str, dict[str, Any]] = {}
         self.refusals: dict[str, str] = {}
         self.release = Release(self.model.version, self.data.manifest.version)
         """The latest in the store. When it names other bundles, it is time to swap."""
@@ -75,13 +78,17 @@ class State:
                 case Erasure():
                     self.recommender.erase(change.digest)
                     self.waiting.update(self.placed)
-                    self.has_old_trends = self.model.has_clock
+                    self.has_old_trends = True
                 case Release():
                     self.release = change
                 case Setting() if change.name == SEEN:
                     self.recommender.set_seen_rules(SeenRules(change.value))
                 case Setting() if change.name == TYPES:
                     self.has_old_effects = Effects(change.value) != self.histories.effects
+                case Setting(value=None) if change.name.startswith(SCENARIO):
+                    self.scenarios.pop(change.name.removeprefix(SCENARIO), None)
+                case Setting() if change.name.startswith(SCENARIO):
+                    self.scenarios[change.name.removeprefix(SCENARIO)] = change.value
                 case Refusal():
                     self.refusals[change.model] = change.reason
             self.position = max(self.position, change.position)

@@ -14,6 +14,8 @@ from ucc_model.data.events import NO_ORDER, Events
 
 SEEN, TYPES = "seen", "types"
 """The names of the settings that `ucc seen` and `ucc types` store."""
+SCENARIO = "scenario "
+"""A scenario's setting has this before its name."""
 
 
 class NewEvent(NamedTuple):
