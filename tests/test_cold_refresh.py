@@ -113,6 +113,14 @@ def test_events_refresh_listed_items_with_no_call(http, home):
     assert "POSTAGE" not in ids(http.get("/recommend/customer-9?k=1000"))
 
 
+def test_a_refresh_with_no_body_plans_only_what_has_changed(http, home, monkeypatch):
+    post_events(http, *((user, item_by_popularity(home, -1)) for user in FANS))
+    eventually(lambda: "ucc_items_placed 1.0" in http.get("/metrics").text)
+    first = http.post("/items/cold-refresh").json()
+    monkeypatch.setattr("ucc_service.runtime.placer.plan", None)
+    assert http.post("/items/cold-refresh").json() == first != {"items": []}
+
+
 def test_a_young_item_outlives_retrain_and_rollback(http, home):
     reach = refresh(http, "novelty", user_ids=FIRST_USERS)["reach"]
     refresh(http, "by-title", title="Teapot", reach=30)

@@ -90,9 +90,10 @@ class Histories:
             self._settled_until[user] = latest + 1
         return found
 
-    def events_of(self, user_id: str) -> list[Event]:
-        """Oldest first, and without their orders' ids."""
-        return [self._event(entry)._replace(order_id=NO_ORDER) for entry in self.of_user(user_id)]
+    def events_of(self, user_id: str, latest: int = 0) -> list[Event]:
+        """Oldest first, and without their orders' ids. With `latest`, only that many."""
+        entries = self.of_user(user_id)[-latest:]
+        return [self._event(entry)._replace(order_id=NO_ORDER) for entry in entries]
 
     def latest_entry(self, user_id: str) -> int:
         """A number that changes whenever the user's history does. -1 if they have none."""

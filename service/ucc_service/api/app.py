@@ -26,6 +26,8 @@ from ucc_service.dashboard import pages
 from ucc_service.environment import Environment
 from ucc_service.home import Home
 
+NEVER = 2**30
+
 
 def create_app(home: Home | None = None) -> Gateway:
     """uvicorn calls this in each worker, with the home in the environment."""
@@ -57,5 +59,6 @@ def _favour_reads() -> None:
         asyncio.get_running_loop().set_default_executor(
             ThreadPoolExecutor(initializer=os.nice, initargs=(10,))
         )
+    gc.collect()  # what loading left behind would otherwise keep the first model for ever
     gc.freeze()  # the libraries' objects would make each full collection a long pause
-    gc.set_threshold(5000)
+    gc.set_threshold(5000, 2, NEVER)  # and so would a large request's. See `Worker.keep_up`

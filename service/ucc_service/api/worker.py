@@ -1,6 +1,7 @@
 """One serving process: what every route needs, and the upkeep that runs beside them."""
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import signal
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 UPKEEP_SECONDS = 0.25
 LOAD_RETRY_SECONDS = 1.0
+COLLECT_SECONDS = 600
+"""Between full garbage collections. Left to itself, Python runs several in one large write."""
 
 
 class Worker:
@@ -65,11 +68,14 @@ class Worker:
             live.store.close()
 
     async def keep_up(self) -> None:
-        parent = multiprocessing.parent_process()
+        parent, collected = multiprocessing.parent_process(), time.monotonic()
         while True:
             await asyncio.sleep(UPKEEP_SECONDS)
             if parent and not parent.is_alive():
                 signal.raise_signal(signal.SIGTERM)  # an orphan would hold the port for ever
+            if time.monotonic() > collected + COLLECT_SECONDS:
+                collected = time.monotonic()
+                gc.collect()
             try:
                 await self._upkeep()
             except UserError as error:

@@ -12,7 +12,7 @@ SHOWN, REASONS = 20, 2
 
 
 def user_view(state: State, user_id: str) -> dict[str, Any]:
-    items, events = state.items, state.histories.events_of(user_id)
+    items, events = state.items, state.histories.events_of(user_id, SHOWN)
     liked = state.recommender.profile(user_id).items.tolist()
     past = [row for row in liked if items.has_vector(row)]
     directions = np.array([items.direction(row) for row in past])
@@ -27,8 +27,8 @@ def user_view(state: State, user_id: str) -> dict[str, Any]:
     listed = state.recommender.recommend(Query(user_id))
     return {
         "id": user_id,
-        "events": len(events),
-        "history": [(each.item_id, each.type, each.time) for each in events[::-1][:SHOWN]],
+        "events": len(state.histories.of_user(user_id)),
+        "history": [(each.item_id, each.type, each.time) for each in events[::-1]],
         "list": [(entry, because(entry["item_id"])) for entry in listed],
     }
 

@@ -4,17 +4,18 @@ import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 from ucc_model.data.live_catalogue import ARRIVED, REFRESHED
 from ucc_service.api.schemas import RefreshedItem
 from ucc_service.runtime.live import Live, in_turns
+from ucc_service.runtime.plans import Plan
 from ucc_service.runtime.reach import count_reaches
 from ucc_service.runtime.refresh import (
     BATCH,
     NO_EVIDENCE,
     NO_UPDATE,
     ItemUpdate,
-    Plan,
     carry_out,
     is_warm,
     likers,
@@ -34,33 +35,36 @@ async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> lis
     changes: list[Record] = []
     first_users: list[tuple[str, str]] = []
     if requested is None:
-        eventful = [state.items.ids.ids[row] for row in state.histories.live_items().tolist()]
-        updates = {id_: NO_UPDATE for id_ in eventful if not is_warm(state, id_)}
+        eventful = (state.items.ids.ids[row] for row in state.histories.live_items().tolist())
+        updates = {id_: NO_UPDATE async for id_ in in_turns(eventful) if not is_warm(state, id_)}
     else:
         updates = {}
         async for item_id, given in in_turns(requested.items()):
             stamps = {REFRESHED: now} | ({} if is_warm(state, item_id) else {ARRIVED: now})
             updates[item_id] = ItemUpdate(given.user_ids, {**given.fields, **stamps})
             if given.user_ids:
-                known = set(likers(state, item_id))
+                known = {each async for each in in_turns(likers(state, item_id))}
                 first_users += ((each, item_id) for each in given.user_ids if each not in known)
             changes += (ItemField(item_id, *field) for field in updates[item_id].fields.items())
-    had_vector = {id_ for id_ in updates if _has_vector(state, id_)}
+    had_vector = {id_ async for id_ in in_turns(updates) if _has_vector(state, id_)}
 
     # Evidence and placements go in one transaction, so that a failure changes nothing.
     plans = await _plan_all(state, updates)
-    changes += await _carry_out(state, outdated(state, plans), as_of=None)
+    changes += await _carry_out(state, _due(state, plans), as_of=None)
 
     def write(writer: Writer) -> None:
         writer.add_first_users(first_users)
         writer.append(changes)
 
-    if changes:
-        await live.transact(write)
+    try:
+        if changes:
+            await live.transact(write)
+    except StoreUnavailableError:
+        state.waiting.update(updates)
+        raise
 
     # An item may be like another of this request, and the model may have been swapped meanwhile.
     state = await live.current()
-    state.waiting.difference_update(updates)
     as_of = state.position
     plans = await _plan_all(state, dict.fromkeys(updates, NO_UPDATE))
     with suppress(StoreUnavailableError):
@@ -91,7 +95,25 @@ async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
 
 
 async def _plan_all(state: State, updates: Mapping[str, ItemUpdate]) -> list[Plan]:
-    return [plan(state, item_id, given) async for item_id, given in in_turns(updates.items())]
+    return [_plan(state, item_id, given) async for item_id, given in in_turns(updates.items())]
+
+
+def _plan(state: State, item_id: str, update: ItemUpdate) -> Plan:
+    """An item is planned again only if something has happened to it since its last plan."""
+    if update is not NO_UPDATE:
+        return plan(state, item_id, update)
+    last = state.last_plans.get(item_id)
+    if last and item_id not in state.waiting and not outdated(state, [last]):
+        return last
+    made = plan(state, item_id)
+    state.waiting.discard(item_id)
+    state.last_plans[item_id] = replace(made, evidence=None)
+    return made
+
+
+def _due(state: State, plans: Sequence[Plan]) -> list[Plan]:
+    """A remembered plan has dropped its evidence. If it is overtaken, its item is waiting again."""
+    return outdated(state, (each for each in plans if each.evidence or not each.digest))
 
 
 async def _carry_out(state: State, plans: Sequence[Plan], as_of: int | None) -> list[Record]:
@@ -105,7 +127,7 @@ async def _carry_out(state: State, plans: Sequence[Plan], as_of: int | None) -> 
 
 
 async def _store(live: Live, state: State, plans: Sequence[Plan], as_of: int) -> None:
-    if due := outdated(state, plans):
+    if due := _due(state, plans):
         try:
             await live.write(await _carry_out(state, due, as_of))
         except StoreUnavailableError:

@@ -13,6 +13,7 @@ import orjson
 from ucc_model.bundle.model import Model
 from ucc_model.cold.placement import MOST_USERS, Evidence, place
 from ucc_model.data.live_catalogue import ARRIVED, YOUNG_SECONDS
+from ucc_service.runtime.plans import Plan
 from ucc_service.runtime.state import State
 from ucc_service.store.records import ItemField, Placement, Record
 
@@ -31,18 +32,6 @@ class ItemUpdate:
 
 
 NO_UPDATE = ItemUpdate()
-
-
-@dataclass(frozen=True)
-class Plan:
-    item_id: str
-    reason: str
-    status: str | None = None
-    """Set where the item is not to be placed."""
-    evidence: Evidence | None = None
-    digest: str = ""
-    arrives: bool = False
-    """The item is new, and its arrival is not yet recorded."""
 
 
 def is_warm(state: State, item_id: str) -> bool:
@@ -121,7 +110,10 @@ def outdated(state: State, plans: Iterable[Plan]) -> list[Plan]:
 
 
 def take_waiting(state: State) -> list[str]:
-    return [state.waiting.pop() for _ in range(min(BATCH, len(state.waiting)))]
+    taken = [state.waiting.pop() for _ in range(min(BATCH, len(state.waiting)))]
+    for item_id in taken:
+        state.last_plans.pop(item_id, None)
+    return taken
 
 
 def place_all_waiting(state: State) -> list[Record]:

@@ -24,6 +24,7 @@ from ucc_model.ranking.user_vectors import user_vector
 from ucc_service.home import Home
 from ucc_service.runtime.event_types import stored_effects
 from ucc_service.runtime.health import REPAIR
+from ucc_service.runtime.plans import Plan
 from ucc_service.store.records import (
     SCENARIO,
     SEEN,
@@ -62,6 +63,8 @@ class State:
         """Items whose placement may be out of date. After a rollback, that is the newer ones."""
         if self.data is not self.model.data:
             self.waiting.update(set(self.data.events.item_ids) - set(self.model.item_ids))
+        self.last_plans: dict[str, Plan] = {}
+        """Without their evidence. One holds until its item is waiting again."""
         self._followers: defaultdict[str, set[str]] = defaultdict(set)
         self._awaited: defaultdict[str, set[str]] = defaultdict(set)
         self._vectors: dict[str, tuple[int, Floats | None]] = {}

@@ -17,7 +17,9 @@ from ucc_service.home import Home
 from ucc_service.store import tables
 
 WAIT_SECONDS = 3
-"""For the writer lock or a connection. A shop's own request usually gives up soon after."""
+"""For a lock in the database, or a connection. A shop's own request gives up soon after."""
+QUEUE_SECONDS = 10
+"""For a turn behind UCC's other writers. The largest request holds the lock for about 3."""
 WORKER_PATIENCE, COMMAND_PATIENCE = 10.0, 600.0
 """For a reply from PostgreSQL. A worker's statements are short, and a restore's are not."""
 FROZEN_WRITER_SECONDS = 10
@@ -70,7 +72,7 @@ class SQLite:
     def writer_lock(self) -> AbstractContextManager[None]:
         # Before SQLite 3.51.3, a write that races another connection's checkpoint can be lost.
         # Checkpoints run inside commits, so this lock keeps the two apart.
-        return self._home.lock("log", wait=WAIT_SECONDS)
+        return self._home.lock("log", wait=QUEUE_SECONDS)
 
     def scrub(self, connection: Connection) -> bool:
         connection.exec_driver_sql("PRAGMA busy_timeout=20")  # other writers are waiting
@@ -145,7 +147,7 @@ class PostgreSQL:
     @contextmanager
     def writer_lock(self) -> Iterator[None]:
         """This process's writers queue here, so that they do not take every connection."""
-        if not self._writing.acquire(timeout=WAIT_SECONDS):
+        if not self._writing.acquire(timeout=QUEUE_SECONDS):
             raise TimeoutError("another write is taking long")
         try:
             yield

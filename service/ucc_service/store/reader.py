@@ -44,7 +44,8 @@ class Reader:
         """All records of a kind that meet the conditions on its table, oldest first."""
         table = RECORD_TABLES[kind]
         found = self.connection.execute(select(table).where(*conditions).order_by("position"))
-        return [kind(**row) for row in found.mappings()]
+        names = table.columns.keys()
+        return [kind(**dict(zip(names, row, strict=True))) for row in found]
 
     def release(self) -> Release | None:
         return next(iter(self.records(Release)), None)

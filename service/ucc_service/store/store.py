@@ -118,8 +118,9 @@ class Store:
             writer = Writer(connection, self._database)
             if writer.head < self._last_known_position():
                 raise StoreLostError(LOST)
+            before = writer.head
             yield writer
-        if announce:
+        if announce and writer.head > before:
             self.announce(writer.head)
 
     def append(self, records: Iterable[Record]) -> None:

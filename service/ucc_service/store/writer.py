@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, Dialect, Table, delete, func, select, update
@@ -203,13 +204,16 @@ def _stored_time(given: float | None, now: float) -> float:
 
 def _latest_rows(table: Table, numbered: list[tuple[int, Record]]) -> list[list[Any]]:
     """One row for each key, as PostgreSQL refuses a key twice in one statement."""
-    names, keys = table.columns.keys(), table.primary_key.columns.keys()
+    names = table.columns.keys()
+    values_of, at_position = attrgetter(*names), names.index("position")
+    key_length = len(table.primary_key)  # a key's columns come first
     latest = {}
     for position, record in numbered:
-        row = {name: getattr(record, name) for name in names} | {"position": position}
+        row = list(values_of(record))
+        row[at_position] = position
         if isinstance(record, Placement) and record.as_of is None:
-            row["as_of"] = position
-        latest[tuple(row[name] for name in keys)] = list(row.values())
+            row[names.index("as_of")] = position
+        latest[tuple(row[:key_length])] = row
     return list(latest.values())
 
 
