@@ -114,7 +114,7 @@ def test_events_refresh_listed_items_with_no_call(http, home):
 
 
 def test_a_refresh_with_no_body_plans_only_what_has_changed(http, home, monkeypatch):
-    post_events(http, *((user, item_by_popularity(home, -1)) for user in FANS))
+    post_events(http, *((f"customer-{n}", item_by_popularity(home, -1)) for n in range(1, 5)))
     eventually(lambda: "ucc_items_placed 1.0" in http.get("/metrics").text)
     first = http.post("/items/cold-refresh").json()
     monkeypatch.setattr("ucc_service.runtime.placer.plan", None)

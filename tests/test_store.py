@@ -9,6 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, update
 
+from ucc_model.data.effects import Effect
 from ucc_model.data.events import Event
 from ucc_model.errors import UserError
 from ucc_service.home import Home
@@ -170,7 +171,7 @@ def test_settings_take_any_spelling_of_a_type(store):
     ]:
         change_rules(store, {spelling: duration})
         change_effects(store, {spelling: effect})
-    assert change_rules(store, {"addtocart": "3h"})["AddToCart"] == 3 * 3600
+    assert change_rules(store, {"addtocart": "3h"}).seconds("AddToCart", Effect.LIKE) == 3 * 3600
     assert change_effects(store, {}).chosen == {"add_to_cart": "ignore"}
     with pytest.raises(UserError, match="no effect 'love'"):
         change_effects(store, {"view": "love"})
