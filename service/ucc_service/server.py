@@ -38,7 +38,9 @@ LOGGING = {
 }
 
 
-def serve(root: Path, host: str, port: int, workers: int, open_reads: bool) -> None:
+def serve(
+    root: Path, host: str, port: int, workers: int, open_reads: bool, root_path: str = ""
+) -> None:
     if not (_is_loopback(host) or open_reads or Environment().read_key):
         raise UserError(
             f"On {host}, anyone who can reach the port could read users' lists. "
@@ -55,6 +57,7 @@ def serve(root: Path, host: str, port: int, workers: int, open_reads: bool) -> N
             host=host,
             port=port,
             workers=workers,
+            root_path=f"/{root_path.strip('/')}".rstrip("/"),
             log_config=LOGGING,
             access_log=False,
             proxy_headers=False,

@@ -26,12 +26,15 @@ def serve(
             "--open-reads", envvar="UCC_OPEN_READS", help="Listen beyond loopback with no read key."
         ),
     ] = False,
+    root_path: Annotated[
+        str, Option(envvar="UCC_ROOT_PATH", help="The prefix that your proxy strips, like /recs.")
+    ] = "",
     home: HomeDir = DEFAULT_HOME,
 ) -> None:
     """Serve the live model."""
     from ucc_service import server
 
-    server.serve(home, host, port, workers, open_reads)
+    server.serve(home, host, port, workers, open_reads, root_path)
 
 
 @app.command()

@@ -113,16 +113,20 @@ class Histories:
         """Everyone with a history."""
         return (each for each in self.users.ids if each != GUEST and self.latest_entry(each) >= 0)
 
-    def likers(self, item: int) -> Iterator[str]:
-        """The users who like an item, in the order in which they first did."""
-        if item >= len(self._items_latest) or self._items_latest[item] < 0:
-            return
-        entries = _items_entries(self.entries, int(self._items_latest[item]))
+    def of_item(self, item: int) -> Rows:
+        """The item's entries as they arrived, with their standing effects up to date."""
+        if (latest := self.latest_entry_of_item(item)) < 0:
+            return NO_ROWS
+        entries = _items_entries(self.entries, latest)
         users, effects = self.entries["user"][entries], self.entries["type"][entries]
         effects = self.type_effects[effects]
         for user in set(users[(effects == Effect.UNDO) | (effects == Effect.DISLIKE)].tolist()):
             self.of_user(self.users.ids[user])  # which applies them
-        found = {GUEST}
+        return entries
+
+    def likers(self, item: int) -> Iterator[str]:
+        """The users who like an item, in the order in which they first did."""
+        entries, found = self.of_item(item), {GUEST}
         for entry in entries[self.entries["effect"][entries] == Effect.LIKE]:
             user_id = self.users.ids[self.entries["user"][entry]]
             if user_id not in found and entry >= self._first_kept(user_id):

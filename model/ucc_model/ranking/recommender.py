@@ -177,6 +177,11 @@ class Recommender:
         entries = self.histories.of_user(user_id) if user_id else NO_ROWS
         return self._profiler.profile(entries, basket, time.time() if now is None else now)
 
+    @property
+    def erasures(self) -> int:
+        """At most this many of the model's users have been erased."""
+        return len(self._erased)
+
     def trained_row(self, user_id: str | None) -> int | None:
         """None too for a user who was erased after the training."""
         if not user_id or (self._erased and erasure_digest(user_id) in self._erased):

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from ucc_service.api import (  # noqa: F401 (they fill the route table)
     items,
@@ -17,6 +18,7 @@ from ucc_service.api import (  # noqa: F401 (they fill the route table)
     probes,
     results,
     scenarios,
+    users,
     writes,
 )
 from ucc_service.api.gateway import Gateway
@@ -46,7 +48,7 @@ def create_app(home: Home | None = None) -> Gateway:
             await worker.flush_counts()
             worker.unload()
 
-    app = FastAPI(title="UCC", lifespan=lifespan, redoc_url=None, redirect_slashes=False)
+    app = FastAPIOffline(title="UCC", lifespan=lifespan, redoc_url=None, redirect_slashes=False)
     app.openapi = openapi  # type: ignore[method-assign]
     app.state.worker = worker
     app.include_router(pages.router)

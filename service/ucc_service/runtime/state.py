@@ -78,6 +78,8 @@ class State:
                     self._apply_field(change)
                 case Placement() if change.model == self.model.version:
                     self._apply_placement(change)
+                case Erasure(is_merge=True):
+                    self.recommender.erase(change.digest)
                 case Erasure():
                     self.recommender.erase(change.digest)
                     self.waiting.update(self.placed)

@@ -40,7 +40,7 @@ def upgraded(chunks: Iterable[Iterable[Sequence[Any]]]) -> Iterator[tuple[str, R
                     event._asdict() | {"identity": dated_identity(event, copy)},
                 )
             elif kind == "erasure":
-                table, row = "ucc_erasures", {"digest": subject, "time": time}
+                table, row = "ucc_erasures", {"digest": subject, "time": time, "is_merge": False}
             else:
                 table, row = _with_content(kind, item, detail, time, orjson.loads(value), position)
             by_table[table].append(row | {"position": position})

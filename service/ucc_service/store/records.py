@@ -93,6 +93,8 @@ class Erasure(Record):
     digest: str
     """The `erasure_digest` of the user's id."""
     time: float
+    is_merge: bool = False
+    """The events live on under another id, so nothing that they shaped need be made again."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -121,7 +121,14 @@ RECORD_TABLES: dict[type[Record], Table] = {
         required("generated", Json),
         position(),
     ),
-    Erasure: Table("ucc_erasures", metadata, key("digest"), required("time", Double), position()),
+    Erasure: Table(
+        "ucc_erasures",
+        metadata,
+        key("digest"),
+        required("time", Double),
+        required("is_merge", Boolean),
+        position(),
+    ),
     Setting: Table("ucc_settings", metadata, key("name"), required("value", Json), position()),
     # With no key, it holds one row.
     Release: Table(

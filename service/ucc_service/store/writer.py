@@ -71,7 +71,7 @@ class Writer(Reader):
         identified = [Identified(NewEvent(*pair), first_user_identity(pair[1])) for pair in pairs]
         self._insert_events(identified, time.time())
 
-    def erase(self, user_id: str, not_before: float = 0.0) -> int:
+    def erase(self, user_id: str, not_before: float = 0.0, is_merge: bool = False) -> int:
         """Returns how many events were removed.
 
         The erasure is dated after all that is known to have come before it, whatever the clock
@@ -89,7 +89,7 @@ class Writer(Reader):
         removed = self.connection.execute(delete(events).where(own))
         for table in tables.USERS_RESULTS:
             self.connection.execute(delete(table).where(table.c.user_id == user_id))
-        self.append([Erasure(digest, max([time.time(), *filter(None, known_times)]))])
+        self.append([Erasure(digest, max([time.time(), *filter(None, known_times)]), is_merge)])
         return removed.rowcount
 
     def drop_placements_except(self, model: str) -> None:

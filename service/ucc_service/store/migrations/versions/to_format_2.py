@@ -70,7 +70,7 @@ def _create_tables() -> Iterator[Table]:
             *(required("reach", BigInteger), required("cutoffs", Vector)),
             required("generated", Json),
         ],
-        "ucc_erasures": [key("digest"), required("time", Double)],
+        "ucc_erasures": [key("digest"), required("time", Double), required("is_merge", Boolean)],
         "ucc_settings": [key("name"), required("value", Json)],
         "ucc_release": [
             *(required("model", Text), required("data", Text)),
