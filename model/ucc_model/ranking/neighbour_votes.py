@@ -14,8 +14,8 @@ from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 
 NEIGHBOURS = 100
-MOST_VOTERS = 300
-"""A user's latest items. It bounds what one list costs."""
+MOST_VOTERS, MOST_VOTES = 300, 6000
+"""Only a user's latest items vote, and the more they are, the fewer neighbours each votes for."""
 LONG, RECENT, LARGEST, OWN = range(4)
 
 
@@ -76,14 +76,15 @@ def _vote(
 ) -> tuple[Rows, Rows, Floats]:
     """Fills `tally`. Returns its rows in use, the candidates, and the best two tallies."""
     for row in touched_before:
-        tally[row] = 0
+        tally[row, LONG] = tally[row, RECENT] = tally[row, LARGEST] = tally[row, OWN] = 0
     first = max(0, len(liked) - MOST_VOTERS)
     touched, count = np.empty((len(liked) - first) * (rows.shape[1] + 1), np.int64), 0
     for at in range(first, len(liked)):
         item = liked[at]
         if item >= len(rows):
             continue
-        for place in range(rows.shape[1]):
+        depth = rows.shape[1] if recent_weights[at] else MOST_VOTES // (len(liked) - first)
+        for place in range(min(depth, rows.shape[1])):
             row, weight = rows[item, place], weights[item, place]
             if weight <= 0:
                 break
@@ -118,7 +119,7 @@ def _describe(
             continue
         # The other direction: how many of the candidate's own neighbours the user likes.
         returned = np.float32(0)
-        for place in range(rows.shape[1] // 2):
+        for place in range(rows.shape[1] // 4):
             returned += weights[item, place] * tally[rows[item, place], OWN]
         table[0, at] = np.sqrt(min(tally[item, LONG] / best[LONG], 4))
         table[1, at] = np.log1p(scale * tally[item, LONG])

@@ -102,7 +102,7 @@ def _vote(
 ) -> tuple[Rows, Rows]:
     """Fills `tally`, and returns its rows in use and the candidates."""
     for row in touched_before:
-        tally[row] = 0
+        tally[row, AFTER] = tally[row, BEFORE] = tally[row, LATELY] = 0
     touched, count = np.empty(LATEST_ITEMS * USERS_PER_ITEM * 2 * STEPS + 1, np.int64), 0
     gone, now = max(0, latest - KEPT_LIKES), ring[latest % KEPT_LIKES].tick
     numbers = np.empty(USERS_PER_ITEM, np.int64)

@@ -57,7 +57,7 @@ def _vote(
 ) -> tuple[Rows, Rows, float]:
     """Fills `tally`. Returns its rows in use, the candidates, and the best one's votes."""
     for row in touched_before:
-        tally[row] = 0
+        tally[row, 0] = tally[row, 1] = 0
     touched, count = np.empty(len(voters) * MOST_ITEMS + 1, np.int64), 0
     for rank, voter in enumerate(voters):
         own = liked[offsets[voter] : offsets[voter + 1]]

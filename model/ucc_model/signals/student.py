@@ -12,7 +12,8 @@ from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal
 
 CANDIDATES, CANDIDATES_BESIDE_TRENDS, SIMILAR_CANDIDATES = 100, 60, 30
-DEEPEST_SEARCH = 400
+WIDE_FILTER = 0.4
+"""A filter that keeps this share of the items leaves enough of an unfiltered search's hits."""
 IS_COLD = "student.is_cold"
 
 
@@ -89,11 +90,11 @@ class Student(Signal):
 
 def nearest_allowed(index: Index, vector: Floats, request: Request, count: int) -> Rows:
     """The best allowed rows of an index. A narrow filter is searched exactly."""
-    depth = min(count + len(request.profile.items), DEEPEST_SEARCH)
-    rows = first_allowed(index.search(vector[None], depth)[0][0], request.allowed, count)
-    if 2 * len(rows) < count and depth < len(index.vectors):
-        rows, _ = index.search_among(vector, count, request.allowed[: len(index.vectors)])
-    return rows
+    allowed, liked = request.allowed[: len(index.vectors)], len(request.profile.items)
+    if np.count_nonzero(allowed) + liked < WIDE_FILTER * len(allowed):
+        return index.search_among(vector, count, allowed)[0]
+    rows, _ = index.search(vector[None], count + min(liked, 2 * count))
+    return first_allowed(rows[0], allowed, count)
 
 
 @compiled
