@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ucc_model.arrays import Floats, Mask, Rows, with_room
+from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, with_room
 from ucc_model.compiled import compiled
 from ucc_model.data.visits import VISIT_GAP_SECONDS
 
@@ -38,6 +38,8 @@ class Likes(NamedTuple):
     """The user had not liked the item before."""
     follows: Mask
     """The same person made the user's previous like. False where a guest's visit begins."""
+    trained_user: Rows = NO_ROWS
+    """The user's row in the model, or -1. The recommender fills it in."""
 
 
 class Clock:
@@ -77,7 +79,7 @@ class Clock:
             self._visitors,
             self._pairs,
             self._log_gaps,
-            *likes[2:],
+            *likes[2:6],
         )
         return likes
 

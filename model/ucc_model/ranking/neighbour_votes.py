@@ -16,11 +16,11 @@ from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 NEIGHBOURS = 100
 MOST_VOTERS, MOST_VOTES = 300, 6000
 """Only a user's latest items vote, and the more they are, the fewer neighbours each votes for."""
-LONG, RECENT, LARGEST, OWN = range(4)
+LONG, RECENT, LARGEST = range(3)
 
 
 class NeighbourVotes(Signal):
-    features = ("votes", "log_votes", "recent_votes", "log_recent_votes", "largest", "returned")
+    features = ("votes", "log_votes", "recent_votes", "log_recent_votes", "largest")
     long_candidates: ClassVar[int] = 30
     recent_candidates: ClassVar[int] = 20
 
@@ -56,9 +56,7 @@ class NeighbourVotes(Signal):
             5 if request.is_similar else self.long_candidates,
             0 if request.is_similar else self.recent_candidates,
         )
-        return Proposal(
-            candidates, lambda pool: _describe(pool, *self._table, self._tally, best, self._scale)
-        )
+        return Proposal(candidates, lambda pool: _describe(pool, self._tally, best, self._scale))
 
 
 @compiled
@@ -76,9 +74,9 @@ def _vote(
 ) -> tuple[Rows, Rows, Floats]:
     """Fills `tally`. Returns its rows in use, the candidates, and the best two tallies."""
     for row in touched_before:
-        tally[row, LONG] = tally[row, RECENT] = tally[row, LARGEST] = tally[row, OWN] = 0
+        tally[row, LONG] = tally[row, RECENT] = tally[row, LARGEST] = 0
     first = max(0, len(liked) - MOST_VOTERS)
-    touched, count = np.empty((len(liked) - first) * (rows.shape[1] + 1), np.int64), 0
+    touched, count = np.empty((len(liked) - first) * rows.shape[1] + 1, np.int64), 0
     for at in range(first, len(liked)):
         item = liked[at]
         if item >= len(rows):
@@ -102,29 +100,18 @@ def _vote(
         best[LONG] = tally[by_long[0], LONG]
     if len(by_recent):
         best[RECENT] = tally[by_recent[0], RECENT]
-    for at in range(first, len(liked)):
-        if liked[at] < len(rows):
-            tally[liked[at], OWN], touched[count] = long_weights[at], liked[at]
-            count += 1
-    return touched[:count], np.concatenate((by_long, by_recent[:recent_count])), best
+    return voted, np.concatenate((by_long, by_recent[:recent_count])), best
 
 
 @compiled
-def _describe(
-    pool: Rows, rows: Rows, weights: Floats, tally: Floats, best: Floats, scale: float
-) -> Floats:
-    table = np.zeros((6, len(pool)), np.float32)
+def _describe(pool: Rows, tally: Floats, best: Floats, scale: float) -> Floats:
+    table = np.zeros((5, len(pool)), np.float32)
     for at, item in enumerate(pool):
-        if item >= len(rows):
+        if item >= len(tally):
             continue
-        # The other direction: how many of the candidate's own neighbours the user likes.
-        returned = np.float32(0)
-        for place in range(rows.shape[1] // 4):
-            returned += weights[item, place] * tally[rows[item, place], OWN]
         table[0, at] = np.sqrt(min(tally[item, LONG] / best[LONG], 4))
         table[1, at] = np.log1p(scale * tally[item, LONG])
         table[2, at] = np.sqrt(min(tally[item, RECENT] / best[RECENT], 4))
         table[3, at] = np.log1p(scale * tally[item, RECENT])
         table[4, at] = np.sqrt(scale * tally[item, LARGEST])
-        table[5, at] = np.log1p(scale * returned)
     return table

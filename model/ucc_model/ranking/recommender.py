@@ -90,7 +90,11 @@ class Recommender:
 
         self._erased = erased_since(model.data)
         events = self.data.events.without(dict.fromkeys(erased_since(self.data), inf), inf)
-        self._observe(self.histories.add_stored(events))
+        stored = self.histories.add_stored(events)
+        # The spare last entry stands for all the users who come later.
+        rows = [model.users.rows.get(user_id, -1) for user_id in self.histories.users.ids]
+        self._trained_rows = np.array([*rows, -1])
+        self._observe(stored)
         self._profiler = Profiler(self.histories, model.has_clock)
         self.set_seen_rules(seen_rules or SeenRules())
 
@@ -114,6 +118,7 @@ class Recommender:
         )
 
     def _observe(self, likes: Likes) -> None:
+        likes = likes._replace(trained_user=self._trained_rows.take(likes.user, mode="clip"))
         self.items.observe(likes)
         self._trending.observe(likes, len(self.items))
         for signal in self._signals:

@@ -48,10 +48,10 @@ def distinct(rows: Rows, marks: Mask) -> Rows:
 
 @compiled
 def inner_products(vectors: Floats, rows: Rows, query: Floats) -> Floats:
-    """Of those rows with the query. A row past the last vector gives 0."""
+    """Of those rows with the query. A row that has no vector gives 0."""
     products = np.zeros(len(rows), np.float32)
     for at in range(len(rows)):
-        if rows[at] < len(vectors):
+        if 0 <= rows[at] < len(vectors):
             vector, total = vectors[rows[at]], np.float32(0)
             for column in range(len(query)):
                 total += vector[column] * query[column]
@@ -61,10 +61,10 @@ def inner_products(vectors: Floats, rows: Rows, query: Floats) -> Floats:
 
 @compiled
 def mean_direction(vectors: Floats, rows: Rows, weights: Floats) -> Floats:
-    """The weighted sum of those rows, at length one. A row past the last vector adds nothing."""
+    """The weighted sum of those rows, at length one. A row that has no vector adds nothing."""
     total = np.zeros(vectors.shape[1], np.float32)
     for at in range(len(rows)):
-        if weights[at] and rows[at] < len(vectors):
+        if weights[at] and 0 <= rows[at] < len(vectors):
             vector, weight = vectors[rows[at]], weights[at]
             for column in range(len(total)):
                 total[column] += weight * vector[column]

@@ -10,10 +10,10 @@ from ucc_model.ranking.decayed_counts import DecayedCounts
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 
-HALF_LIVES = 30, 200, 1500, 10_000, 70_000
-"""In visits. Steps of about seven did as well as hours and days on the replayed logs."""
-CANDIDATES = 25, 30, 30, 30, 20
-LEADERS = 200
+HALF_LIVES = 30, 100, 300, 1500, 10_000, 70_000
+"""In visits. They did as well as hours and days on the replayed logs."""
+CANDIDATES = 20, 25, 30, 30, 30, 20
+LEADERS, LONGEST_AGE = 200, 10_000
 
 
 class Trend(Signal):
@@ -66,6 +66,6 @@ def _extend_spans(items: Rows, ticks: Rows, is_first: Mask, spans: Rows) -> None
 def _describe_spans(pool: Rows, spans: Rows, now: int, table: Floats) -> None:
     for at, item in enumerate(pool):
         first, latest, likes, users = spans[item] if item < len(spans) else spans[0] * 0
-        table[0, at] = np.log1p(np.float32(min(now - first, HALF_LIVES[3]) / HALF_LIVES[0]))
-        table[1, at] = np.log1p(np.float32(min(now - latest, HALF_LIVES[3]) / HALF_LIVES[0]))
+        table[0, at] = np.log1p(np.float32(min(now - first, LONGEST_AGE) / HALF_LIVES[0]))
+        table[1, at] = np.log1p(np.float32(min(now - latest, LONGEST_AGE) / HALF_LIVES[0]))
         table[2, at] = np.log(np.float32((likes + 3) / (users + 3)))
