@@ -10,50 +10,35 @@ import json
 import shutil
 import sys
 from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
-from ucc_model.data.history import merge
-from ucc_service.runtime.lists import recommend
 
-from benchmarks.common import (
-    best_unseen,
-    matrices,
-    read,
-    row,
-    save,
-    scratch,
-    split_file,
-    table,
-    train_here,
-)
-from benchmarks.peers import als
-from tests.harness import post_events, serve
-from ucc_model.cold.placement import place
+from benchmarks.common import read, row, save, scratch, split_file, table, timed, train_here
+from tests.harness import post_events, refresh, serve
+from ucc_model.cold.audience_weights import AudienceWeights
+from ucc_model.cold.placement import GENERATED_USERS, place
+from ucc_model.data.events import merge
+from ucc_model.ranking.query import Query
 from ucc_service.home import Home
-from ucc_service.runtime.refresh import News, plan
-from ucc_service.runtime.state import current_state
+from ucc_service.runtime.refresh import plan
+from ucc_service.runtime.state import live_bundles, load_state
+from ucc_service.store.store import Store
 
-HELD, REVEALED = 1000, (1, 3, 5)
+HELD, FEWEST_USERS, REVEALED, TIMED = 1000, 5, (1, 3), 50
 
 
-def by_user(history):
+def by_user(events):
     found = defaultdict(list)
-    for user, item in zip(history.user.tolist(), history.item.tolist(), strict=True):
-        found[history.user_ids[user]].append(history.item_ids[item])
+    for user, item in zip(events.user.tolist(), events.item.tolist(), strict=True):
+        found[events.user_ids[user]].append(events.item_ids[item])
     return found
 
 
 def recall(lists, wanted):
-    return float(
-        np.mean(
-            [
-                len(items.intersection(lists[user])) / len(items)
-                for user, items in wanted.items()
-                if items
-            ]
-        )
-    )
+    shares = [len(items & set(lists[user])) / len(items) for user, items in wanted.items() if items]
+    return float(np.mean(shares))
 
 
 def lists_over_http(server, users):
@@ -64,133 +49,74 @@ def lists_over_http(server, users):
     return found
 
 
-def lists_of(state, users):
-    return {user: [entry["item_id"] for entry in recommend(state, user)] for user in users}
+def lists_if_placed(home, item_ids, generated_users=GENERATED_USERS, learnt=True):
+    """The trained users' lists, with those of a home's items placed again in another way."""
+    with Store(Home(home)) as store:
+        model, data = live_bundles(Home(home), store)
+        model = model if learnt else replace(model, audience=AudienceWeights())
+        state = load_state(store, model, data)
+    evidence = [plan(state, item_id).evidence for item_id in item_ids]
+    placements = place(model, evidence, generated_users) if evidence else []
+    for item, placed in zip(state.items.ids.find(item_ids), placements, strict=True):
+        state.items.place(item, placed.direction)
+        state.recommender.exposure.add(item, placed.direction, placed.audience)
+    recommend = state.recommender.recommend
+    return {user: [each["item_id"] for each in recommend(Query(user))] for user in model.user_ids}
 
 
-def with_vectors(home, users, fans, vectors_for, young):
-    state = current_state(Home(home))
-    for (item, item_fans), vector in zip(fans.items(), vectors_for(state), strict=True):
-        state.shelf.place(state.shelf.row(item), vector, young)
-        state.items.update_shown(item)
-        for user in item_fans:
-            state.users.add_event(user, item, "dislike", 1)  # seen, with the taste left alone
-    return lists_of(state, users)
+def split(name):
+    """The events to train on, each held item's users in a random order, and newcomers' items."""
+    rng, events = np.random.default_rng(0), read(split_file(name, "train"))
+    is_newcomer = np.isin(events.user, rng.choice(len(events.user_ids), HELD, replace=False))
+    degrees = np.bincount(events.item[~is_newcomer])
+    held = rng.choice(np.flatnonzero(degrees >= FEWEST_USERS), HELD, replace=False)
+    is_new, users_of = np.isin(events.item, held), {}
+    for item in held:
+        entries = rng.permutation(np.flatnonzero((events.item == item) & ~is_newcomer))
+        users_of[events.item_ids[item]] = [events.user_ids[user] for user in events.user[entries]]
+    newcomers = by_user(events.take(is_newcomer & ~is_new))
+    return merge([events.take(~is_new & ~is_newcomer)]), users_of, newcomers
 
 
 def run(name, folder):
-    rng, history = np.random.default_rng(0), read(split_file(name, "train"))
-    is_newcomer = np.isin(history.user, rng.choice(len(history.user_ids), HELD, replace=False))
-    degrees = np.bincount(history.item[~is_newcomer])
-    held = rng.choice(np.flatnonzero(degrees >= max(REVEALED)), HELD, replace=False)
-    is_new = np.isin(history.item, held)
-    kept = merge([history.take(~is_new & ~is_newcomer)])
-    entries = {
-        item: rng.permutation(np.flatnonzero((history.item == item) & ~is_newcomer))
-        for item in held
-    }
+    """Prints the rows, and returns the median seconds that one refresh takes."""
+    kept, users_of, newcomers = split(name)
+    test, new = by_user(read(split_file(name, "test"))), list(users_of)
+    on_new = {user: users_of.keys() & test[user] for user in kept.user_ids}
+    on_others = {user: set(test[user]) - on_new[user] for user in kept.user_ids}
+    train_here(save(kept, folder / "kept.csv"), folder / "home")
+    before = recall(lists_if_placed(folder / "home", []), on_others)
 
-    test, users = by_user(read(split_file(name, "test"))), kept.user_ids
-    new_ids = {history.item_ids[item] for item in held}
-    on_new = {user: new_ids.intersection(test[user]) for user in users}
-    on_others = {user: set(test[user]) - new_ids for user in users}
-
-    home = folder / "home"
-    student = train_here(save(kept, folder / "kept.csv"), home, validate=False).student
-    before = recall(lists_of(current_state(Home(home)), users), on_others)
-    (edges,) = matrices(kept)
-    peer = als(edges, 64)
-
-    def show(method, revealed, lists, before=before):
-        row(
-            name,
-            method,
-            revealed,
-            recall(lists, on_new),
-            f"{recall(lists, on_others) / before - 1:+.1%}",
-        )
-
-    def als_lists(item_vectors, seen, names):
-        best = best_unseen(
-            lambda rows: peer.user_factors[rows] @ item_vectors.T, seen, np.arange(len(users))
-        )
-        return dict(zip(users, np.array(names)[best].tolist(), strict=True))
-
-    als_before = recall(als_lists(peer.item_factors, edges, kept.item_ids), on_others)
-    user_rows = {user: at for at, user in enumerate(users)}
-
-    def reveal(count):
-        fans = {
-            history.item_ids[item]: [
-                id_
-                for user in history.user[found[:count]]
-                if (id_ := history.user_ids[user]) in user_rows
-            ]
-            for item, found in entries.items()
-        }
-        with serve(shutil.copytree(home, folder / f"with-{count}")) as server:
-            items = [{"item_id": item, "user_ids": each} for item, each in fans.items()]
-            server.http.post("/items/cold-refresh", json={"items": items}).raise_for_status()
-            show("**UCC, over HTTP**", count, lists_over_http(server, users))
-
-        def placed(generated_users):
-            def vectors_for(state):
-                evidence = [plan(state, item, News(each)).evidence for item, each in fans.items()]
-                return [each.vector for each in place(state.model, evidence, generated_users)]
-
-            return with_vectors(home, users, fans, vectors_for, young=True)
-
-        if count == 3:
-            show("UCC, tastes left alone", count, placed(10))
-        show("UCC without generation", count, placed(0))
-        rows = [[user_rows[user] for user in each] for each in fans.values()]
-        means = [student.users[each].mean(0) for each in rows]
-        show("Plain mean", count, with_vectors(home, users, fans, lambda _: means, young=False))
-
-        links = sp.lil_matrix((HELD, len(users)), dtype="f")
-        for at, each in enumerate(rows):
-            links[at, each] = 1
-        folded = peer.recalculate_item(np.arange(HELD), links.tocsr())
-        seen = sp.hstack([edges, links.T]).tocsr()
-        show(
-            "ALS fold-in",
-            count,
-            als_lists(np.vstack([peer.item_factors, folded]), seen, [*kept.item_ids, *fans]),
-            als_before,
-        )
+    def show(method, count, lists):
+        places = np.mean([sum(item in users_of for item in each) for each in lists.values()])
+        change = f"{recall(lists, on_others) / before - 1:+.1%}"
+        row(name, method, count, recall(lists, on_new), change, f"{places:.2f}")
 
     for count in REVEALED:
-        reveal(count)
-    revealed = history.take(np.concatenate([found[:3] for found in entries.values()]))
-    train_here(
-        save(merge([kept, revealed]), folder / "more.csv"), folder / "retrained", validate=False
-    )
-    show("Full retrain", 3, lists_of(current_state(Home(folder / "retrained")), users))
+        home = shutil.copytree(folder / "home", folder / f"with-{count}")
+        with serve(home) as server:
+            items = [{"item_id": item, "user_ids": users_of[item][:count]} for item in new]
+            server.http.post("/items/cold-refresh", json={"items": items}).raise_for_status()
+            show("**UCC, over HTTP**", count, lists_over_http(server, kept.user_ids))
+        show("Without generation", count, lists_if_placed(home, new, generated_users=0))
+        show("With nothing learnt", count, lists_if_placed(home, new, learnt=False))
 
-    newcomers = by_user(history.take(is_newcomer & ~is_new))
     wanted = {user: set(test[user]) for user in newcomers}
-    with serve(home) as server:
-        row(
-            name,
-            "New users, popular list",
-            0,
-            recall(lists_over_http(server, newcomers), wanted),
-            "",
-        )
-        post_events(
-            server.http, *((user, item) for user, items in newcomers.items() for item in items[:5])
-        )
-        row(
-            name,
-            "New users, their first events",
-            5,
-            recall(lists_over_http(server, newcomers), wanted),
-            "",
-        )
+    with serve(folder / "home") as server:
+        for method, count in (("New users, popular list", 0), ("New users, first events", 5)):
+            pairs = [(user, item) for user, items in newcomers.items() for item in items[:count]]
+            post_events(server.http, *pairs)
+            row(name, method, count, recall(lists_over_http(server, newcomers), wanted), "", "")
+        calls = (partial(refresh, server.http, item, user_ids=users_of[item][:3]) for item in new)
+        return float(np.median([timed(next(calls)) for _ in range(TIMED)]))
 
 
 if __name__ == "__main__":
-    table("Data", "Method", "Revealed", "Recall@20 on the new", "Other items")
+    table("Data", "Method", "Revealed", "Recall@20 on the new", "Other items", "Places in a list")
+    seconds = {}
     for name in sys.argv[1:] or ["yelp2018", "gowalla"]:
         with scratch() as folder:
-            run(name, folder)
+            seconds[name] = run(name, folder)
+    table("Data", "Milliseconds to refresh one item")
+    for name, each in seconds.items():
+        row(name, round(1000 * each))

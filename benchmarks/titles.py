@@ -1,107 +1,91 @@
-"""Items with no interactions, placed by title alone.
+"""Items with no interactions or very few, ranked by their text.
 
-    python -m benchmarks.titles
+    python -m benchmarks.titles [retail] [movielens]
 
-A tenth of the items are taken out of training. Half of those compare text representations, and
-the other half go through HTTP. Lift is recall over that of showing each to as many random users.
+70% of the items are trained on. A fifth are refreshed with their text alone, and each user ranks
+those among themselves. The other tenth, on which constants were chosen, play items with two users.
 """
 
-from collections import Counter
-from functools import partial
+import sys
 
 import numpy as np
-import scipy.sparse as sp
 
-from benchmarks.cold_items import by_user, lists_over_http, recall
+from benchmarks.cold_items import by_user, recall
 from benchmarks.common import MOVIELENS, RETAIL, read, row, save, scratch, table, train_here
-from tests.harness import serve, write_csv
-from ucc_model.cold.placement import NEAR_ITEMS, fair_share, lengths_for_reach, text_directions
-from ucc_model.data import text
+from tests.harness import ids, serve, write_csv
+from ucc_model.arrays import top_columns
+from ucc_model.data.effects import Effects
+from ucc_model.data.ids import Vocabulary
+from ucc_model.data.standing import is_liked
+from ucc_trainer.cold.content import with_content
 from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
 
+FEW_USERS = 2
 
-def letter_runs(length, item):
-    padded = [f" {word} " for word in text.words(item[0])]
-    return [
-        text.bucket(word[at : at + length])
-        for word in padded
-        for at in range(max(1, len(word) - length + 1))
+
+def load(name):
+    """The likes, and the catalogue."""
+    events = read(RETAIL if name == "retail" else MOVIELENS)
+    if name == "retail":
+        catalogue = read_interactions(RETAIL, ReadOptions()).catalogue
+    else:
+        catalogue = read_items(MOVIELENS.with_name("movies.csv"), ReadOptions())
+    return events.take(is_liked(events, Effects())), catalogue
+
+
+def train(likes, catalogue, folder, preset, **settings):
+    folder.mkdir()
+    texts = {likes.item_ids[at]: catalogue.text(likes.item_ids[at]) for at in np.unique(likes.item)}
+    rows = ((item, text.title, "|".join(text.categories)) for item, text in texts.items())
+    items = write_csv(folder / "items.csv", "item_id,title,categories", rows)
+    return train_here(save(likes, folder / "kept.csv"), folder / "home", preset, items, **settings)
+
+
+def wanted_by(model, likes):
+    return {user: set(items) for user, items in by_user(likes).items() if user in model.users.rows}
+
+
+def by_text_alone(name, likes, catalogue, trained, tested, folder):
+    model = train(likes.take(np.isin(likes.item, trained)), catalogue, folder, "auto").model
+    wanted = wanted_by(model, likes.take(np.isin(likes.item, tested)))
+    texts = {likes.item_ids[item]: catalogue.text(likes.item_ids[item]) for item in tested}
+    items = [
+        {"item_id": item, "title": text.title, "categories": text.categories}
+        for item, text in texts.items()
     ]
-
-
-REPRESENTATIONS = {
-    "words": lambda item: [text.bucket(word) for word in text.words(item[0])],
-    "letter triples": partial(letter_runs, 3),
-    "letter fives": partial(letter_runs, 5),
-    "words and triples": text.terms,
-}
-
-
-def against_random(lists, liked, items):
-    wanted = {user: items.intersection(liked[user]) for user in lists}
-    shown = Counter(item for each in lists.values() for item in each)
-    chance = np.mean(
-        [np.mean([shown[item] for item in each]) / len(lists) for each in wanted.values() if each]
-    )
-    found = recall(lists, wanted)
-    return found, float(chance), f"{found / chance:.1f}"
-
-
-def run(name, path, titles, folder):
-    history = read(path)
-    history = history.take(history.is_liked)
-    present = np.random.default_rng(0).permutation(np.unique(history.item))
-    held = present[: len(present) // 10]
-    choosing, testing = (
-        [history.item_ids[item] for item in half] for half in np.array_split(held, 2)
-    )
-    kept = save(history.take(~np.isin(history.item, held)), folder / "kept.csv")
-    items = write_csv(folder / "items.csv", "item_id,title", titles.items())
-    model = train_here(kept, folder / "home", "auto", items).model
-    users, liked = model.data.history.user_ids, by_user(history)
-
-    for label, terms_of in REPRESENTATIONS.items():
-        index = text.TextIndex.build(
-            [(titles[item], []) for item in model.data.history.item_ids], terms_of
-        )
-        directions = text_directions(
-            model, *index.nearest([(titles[item], []) for item in choosing], NEAR_ITEMS, terms_of)
-        )
-        nobody, wanted = (
-            sp.csr_array((len(choosing), len(users))),
-            np.full(len(choosing), round(fair_share(model)) or 1),
-        )
-        lengths, _ = lengths_for_reach(directions, model.user_vectors, model.floors, nobody, wanted)
-        enters = model.user_vectors @ (directions.T * lengths) > model.floors[:, None]
-        lists = {
-            user: np.array(choosing)[each].tolist()
-            for user, each in zip(users, enters, strict=True)
-        }
-        row(name, label, *against_random(lists, liked, set(choosing)))
-
     with serve(folder / "home") as server:
-        body = {"items": [{"item_id": item} for item in testing]}
-        server.http.post("/items/cold-refresh", json=body).raise_for_status()
-        row(
-            name,
-            "**over HTTP**",
-            *against_random(lists_over_http(server, users), liked, set(testing)),
-        )
+        server.http.post("/items/cold-refresh", json={"items": items}).raise_for_status()
+        lists = {
+            user: ids(server.http.post("/recommend", json={"user_id": user, "among": list(texts)}))
+            for user in wanted
+        }
+    row(name, "No users, over HTTP", len(tested), recall(lists, wanted), 20 / len(tested))
+
+
+def with_few_users(name, likes, catalogue, trained, thinned, folder):
+    rng, is_kept = np.random.default_rng(0), np.isin(likes.item, trained)
+    for item in thinned:
+        own = likes.item == item
+        first_users = rng.permutation(np.unique(likes.user[own]))[:FEW_USERS]
+        is_kept |= own & np.isin(likes.user, first_users)
+    kept = likes.take(is_kept)
+    alone = train(kept, catalogue, folder, "fast", validate=False, ranker=False).model
+    wanted = wanted_by(alone, likes.take(np.isin(likes.item, thinned) & ~is_kept))
+    rows = Vocabulary(alone.item_ids).find(likes.item_ids[item] for item in thinned)
+    for method, model in ("without content", alone), ("with content", with_content(alone, True)):
+        scores = model.user_vectors @ model.item_vectors[rows].T
+        scores[model.liked.edges(len(model.item_ids))[:, rows].nonzero()] = -np.inf
+        best = np.array(model.item_ids)[rows][top_columns(scores, 20)].tolist()
+        found = recall(dict(zip(model.user_ids, best, strict=True)), wanted)
+        row(name, f"Two users, {method}", len(rows), found, 20 / len(rows))
 
 
 if __name__ == "__main__":
-    table("Data", "Representation", "Recall@20", "Random users", "Lift")
-    with scratch() as folder:
-        run(
-            "MovieLens",
-            MOVIELENS,
-            read_items(MOVIELENS.with_name("movies.csv"), ReadOptions()).titles,
-            folder,
-        )
-    with scratch() as folder:
-        run(
-            "Online Retail",
-            RETAIL,
-            read_interactions(RETAIL, ReadOptions()).catalogue.titles,
-            folder,
-        )
+    table("Data", "Items", "How many", "Recall@20", "By chance")
+    for name in sys.argv[1:] or ["retail", "movielens"]:
+        likes, catalogue = load(name)
+        items = np.random.default_rng(0).permutation(np.unique(likes.item))
+        trained, thinned, tested = np.split(items, [len(items) * 7 // 10, len(items) * 8 // 10])
+        with scratch() as folder:
+            by_text_alone(name, likes, catalogue, trained, tested, folder / "none")
+            with_few_users(name, likes, catalogue, trained, thinned, folder / "few")

@@ -1,5 +1,7 @@
 """Items that arrive after training."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -145,3 +147,32 @@ def test_erasing_its_only_user_unplaces_an_item(http):
     refresh(http, "novelty", user_ids=FIRST_USERS[:1])
     http.delete(f"/users/{FIRST_USERS[0]}").raise_for_status()
     eventually(lambda: not http.get("/items/novelty").json()["recommendable"])
+
+
+def test_an_audience_fades_unless_the_item_earns_users(http, home, monkeypatch):
+    refresh(http, "unsold", title="Teapot")
+    refresh(http, "selling", user_ids=FIRST_USERS)
+    state, now, sizes = current_state(Home(home)), planning.time.time(), []
+    for weeks in (0, 1, 2, 4):
+        monkeypatch.setattr(planning.time, "time", lambda weeks=weeks: now + weeks * 7 * 86_400)
+        state.waiting.update(state.placed)
+        planning.place_all_waiting(state)
+        sizes.append((state.placed["unsold"].reach, state.placed["selling"].reach))
+    assert sizes == [(63, 110), (32, 110), (16, 110), (0, 55)]
+
+
+def test_reach_counts_the_lists_that_the_ranker_gives_too(http, home):
+    item_id = item_by_popularity(home, 30)
+    assert refresh(http, item_id)["reach"] == pytest.approx(len(audience(home, item_id)), rel=0.1)
+
+
+def test_a_view_and_a_price_do_not_list_a_mistyped_id(http):
+    post_events(http, ("customer-1", "tpyo"))
+    http.patch("/items/tpyo", json={"attributes": {"price": 3}}).raise_for_status()
+    assert http.post("/items/cold-refresh").json()["items"][0]["status"] == "not_listed"
+
+
+def test_the_report_says_what_a_new_item_can_expect(trained):
+    report = json.loads(next(trained.glob("models/*/report.json")).read_text())
+    assert [each["users"] for each in report["new_items"]] == [0, 1, 3]
+    assert all(each["found"] > 2 * each["by_chance"] for each in report["new_items"][::2])

@@ -55,6 +55,21 @@ def train(
     train_and_publish(Home(home), Request(file, items, append, options, plan, search, device, keep))
 
 
+@app.command("items")
+@with_reading_options
+def apply_items(
+    items: Annotated[Path, Argument(exists=True, metavar="FILE", help="The whole catalogue.")],
+    force: Annotated[bool, Option("--force", help="Even if it has far fewer items.")] = False,
+    home: HomeDir = DEFAULT_HOME,
+    *,
+    options: "ReadOptions",
+) -> None:
+    """Apply a new items file to the service, with no training."""
+    from ucc.commands.items import apply_items_file
+
+    apply_items_file(Home(home), items, options, force)
+
+
 @app.command()
 @with_reading_options
 def inspect(

@@ -1,4 +1,4 @@
-"""The options for reading files, declared once for `train`, `inspect` and `evaluate`."""
+"""The options for reading files, declared once for all the commands that do."""
 
 import inspect
 from collections.abc import Callable
@@ -43,7 +43,10 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Typer sees each reading option, and the command gets them together as `options`."""
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.name != "options"]
-    added = _parameters(_FILE_OPTIONS, "Reading the file")
+    of_file = (
+        _FILE_OPTIONS if "file" in signature.parameters else {"afresh": _FILE_OPTIONS["afresh"]}
+    )
+    added = _parameters(of_file, "Reading the file")
     if "items" in signature.parameters:
         added += _parameters(_ITEMS_OPTIONS, "Reading the items file")
 
@@ -74,7 +77,7 @@ def _read_options(given: dict[str, Any]) -> "ReadOptions":
     from ucc_trainer.reading.names import ITEM_ROLES
     from ucc_trainer.reading.options import ReadOptions
 
-    columns = {role: name for role in ROLES if (name := given.pop(f"{role}_column"))}
+    columns = {role: name for role in ROLES if (name := given.pop(f"{role}_column", None))}
     item_columns = dict(each.partition("=")[::2] for each in given.pop("items_column", None) or ())
     if item_columns.keys() - ITEM_ROLES.keys() or not all(item_columns.values()):
         raise UserError(

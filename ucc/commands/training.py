@@ -55,7 +55,7 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         export = files.interactions(request.file) if request.file else None
         if export:
             show_lines(export.summary.lines())
-        _take_turn(home, stack)
+        take_turn(home, stack)
         store = stack.enter_context(Store(home))
         data, imported = gather(home, store, files, export, request.items, request.append)
         data = replace(data, manifest=replace(data.manifest, source=source))
@@ -90,7 +90,7 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
     return outcome
 
 
-def _take_turn(home: Home, stack: ExitStack) -> None:
+def take_turn(home: Home, stack: ExitStack) -> None:
     try:
         stack.enter_context(home.lock("train", wait=0))
     except BlockingIOError:

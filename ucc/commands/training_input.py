@@ -59,6 +59,7 @@ def gather(
         each.catalogue if each else Catalogue() for each in (stored, export)
     )
     catalogue = gather_catalogue(old_catalogue, in_export, items_file, fields)
+    catalogue = catalogue.following(old_catalogue, old.item_ids)
 
     refusal = imports.history_refusal(old, live, new) if replaces else None
     has_text = bool(in_export.titles or in_export.categories)

@@ -151,6 +151,8 @@ def _catalogue_part(catalogue: Catalogue) -> Part:
         "categories": catalogue.categories,
         "listed": catalogue.listed,
         "listed_at": catalogue.listed_at,
+        "arrived": catalogue.arrived,
+        "dropped": catalogue.dropped,
         "descriptions": catalogue.descriptions,
         "attribute_ids": catalogue.attributes.ids,
         "attribute_values": {name: column.values for name, column in columns.items()},
@@ -173,6 +175,8 @@ def _catalogue(part: Part) -> Catalogue:
         listed=part["listed"],
         listed_at=part["listed_at"],
         attributes=Attributes(part.get("attribute_ids", []), columns),
+        arrived=part.get("arrived", {}),
+        dropped=part.get("dropped", {}),
         descriptions=part.get("descriptions", {}),
         vectors={id_: part["vector_numbers"][start:end] for id_, (start, end) in spans},
     )

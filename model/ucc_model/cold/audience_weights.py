@@ -6,7 +6,7 @@ import numpy as np
 
 from ucc_model.arrays import Floats
 
-USUAL_MIX = (0.0, 0.6, 0.1, 0.3), (0.35, 0.35, 0.1, 0.55)
+USUAL_MIX = (0.0, 0.6, 0.1, 0.3), (0.35, 0.35, 0.05, 0.55)
 """The second row is near what Yelp2018 and Gowalla learn. The first is set by hand."""
 
 

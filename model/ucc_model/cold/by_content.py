@@ -9,14 +9,15 @@ from ucc_model.ranking.signal import Request
 
 # These bound what one list costs.
 MOST_READ, LATEST_ITEMS = 2000, 300
-UNLIKE = 1e-3
-"""A cosine of contents that says nothing."""
+# Chosen on a tenth of Online Retail's and MovieLens's items. The higher the power, the more only
+# near twins count. Below its floor, a mean of cosines says nothing.
+POWERS_AND_FLOORS = (1, 1e-3), (3, 1e-5), (6, 1e-5)
 
 
 def features(
     cosines: Floats, shares: "Sparse | Floats", tastes: Floats, popularity: Floats
 ) -> Floats:
-    """(users, items, 4). Some shops' users want more of a kind, and others' a near twin.
+    """(users, items, 5). Some shops' users want more of a kind, and others' a near twin.
 
     Args:
         cosines: (liked items, items), of their contents.
@@ -25,9 +26,8 @@ def features(
         popularity: (items,), the logarithm that the content predicts.
     """
     alike = np.maximum(cosines, 0)
-    of_a_kind = np.log(shares @ alike + UNLIKE)
-    twins = np.log(shares @ (alike * alike * alike) + UNLIKE**2)
-    return np.stack([of_a_kind, twins, tastes, np.broadcast_to(popularity, tastes.shape)], axis=-1)
+    likeness = [np.log(shares @ alike**power + floor) for power, floor in POWERS_AND_FLOORS]
+    return np.stack([*likeness, np.broadcast_to(popularity, tastes.shape), tastes], axis=-1)
 
 
 def score_untrained(model: Model, items: ServedItems, rows: Rows, request: Request) -> Floats:

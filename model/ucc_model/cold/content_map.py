@@ -11,7 +11,7 @@ from ucc_model.arrays import Floats, Rows, Sparse, user_degrees
 RIDGE = 1.0
 HALF_TRUSTED_USERS = 5
 """An item with this many users counts half as much as one with very many."""
-USUAL_BLEND = 0.5, 0.4, 2.0, 0.5
+USUAL_BLEND = 0.3, 0.1, 0.1, 0.7, 3.0
 
 STEPS = 12
 MOST_ITEMS = 30_000
@@ -68,13 +68,13 @@ def _solve_ridge(texts: Sparse, targets: Floats, ridges: Floats) -> Floats:
     """
     by_term = texts.T.tocsr()
     dual, residual, search = np.zeros_like(targets), targets.copy(), targets.copy()
-    error = np.vecdot(residual, residual, axis=0) + 1e-20
+    error = np.vecdot(residual.T, residual.T) + 1e-20
     for _ in range(STEPS):
         product = texts @ (by_term @ search) + ridges[:, None] * search
-        step = error / (np.vecdot(search, product, axis=0) + 1e-20)
+        step = error / (np.vecdot(search.T, product.T) + 1e-20)
         dual += step * search
         residual -= step * product
-        error, before = np.vecdot(residual, residual, axis=0) + 1e-20, error
+        error, before = np.vecdot(residual.T, residual.T) + 1e-20, error
         search = residual + error / before * search
     weights: Floats = by_term @ dual
     return weights

@@ -23,13 +23,8 @@ SIMILAR_WEIGHT = 2.0
 """The similar items together weigh as much as this many first users. Content weighs as one."""
 REACH_POWER = 0.4
 
-# The rest are set by reasoning.
-MOST_USERS = 50
-"""An item's first users place it. More would hardly move it, and each would cost a placing."""
-HANDED_OVER_FROM = 20
-"""From this many users to `MOST_USERS`, a ranker with a clock takes over from the audience."""
 FADED = 4
-"""After this many halvings an audience ends."""
+"""After this many halvings an audience ends. It is set by reasoning."""
 
 
 @dataclass(frozen=True)
@@ -129,10 +124,8 @@ def default_reach(model: Model, item: Evidence) -> int:
     users = fresh + (0 if item.row is None else int(model.degrees[item.row]))
     if not item.young:
         return ceil(fair_share(model) * fresh / users)
-    counted, share = users, 0.5**item.halvings * (item.halvings < FADED)
-    if model.has_clock:
-        counted = min(users, EARNED_FROM - 1)
-        share *= np.interp(users, [HANDED_OVER_FROM, MOST_USERS], [1, 0])
+    counted = min(users, EARNED_FROM - 1) if model.has_clock else users
+    share = 0.5**item.halvings * (item.halvings < FADED)
     owed = fair_share(model) * (1 + counted) ** REACH_POWER
     return ceil(share * min(owed, len(model.user_vectors) / 2))
 

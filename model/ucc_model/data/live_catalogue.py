@@ -24,7 +24,7 @@ REMOVED = "removed"
 
 # Fields that no request sets by name. Both are times.
 REFRESHED = "refreshed"
-"""The last explicit refresh, which lists an item that the catalogue lacks."""
+"""When a request last added the item, which lists it though the items file lacks it."""
 ARRIVED = "arrived"
 """From when an item counts as young."""
 
@@ -147,10 +147,29 @@ class LiveCatalogue:
         return sorted(filterfalse(self.is_removed, found), key=lambda id_: (id_ != text, id_))
 
     def is_listed(self, item_id: str, fields: Mapping[str, Any]) -> bool:
-        """A refresh lists an item until a catalogue from 30 days later still leaves it out."""
+        """One that a request added is listed until a file drops it, or lacks it 30 days later."""
         if self._listed is None or item_id in self._listed:
             return True
-        return bool(fields.get(REFRESHED, 0) + YOUNG_SECONDS > self._catalogue.listed_at)
+        dropped = self._catalogue.dropped.get(item_id, 0)
+        since = max(dropped, self._catalogue.listed_at - YOUNG_SECONDS)
+        return bool(fields.get(REFRESHED, 0) > since)
+
+    @property
+    def has_listing(self) -> bool:
+        return self._listed is not None
+
+    def is_due_for_listing(self, item_id: str, is_named: bool) -> bool:
+        """Whether a request must set REFRESHED. Unless it `is_named` for that, it only renews."""
+        fields = self.fields.get(item_id, {})
+        if item_id in (self._listed or ()) or fields.get(REFRESHED, 0) > self._catalogue.listed_at:
+            return False
+        return is_named or (REFRESHED in fields and self.is_listed(item_id, fields))
+
+    def knows(self, item_id: str) -> bool:
+        """Whether the shop has listed or described the item before."""
+        if item_id in (self._listed or ()) or item_id in self._catalogue.dropped:
+            return True
+        return not self.text(item_id).is_blank
 
     def is_vouched_for(self, item_id: str, fields: Mapping[str, Any]) -> bool:
         """Whether the shop has named the item itself, and not only its users' events."""

@@ -182,9 +182,9 @@ def _with_vectors(weighed: Sparse, texts: Sequence[Text], axes: Floats) -> Spars
         return weighed
     projected = np.zeros((len(texts), len(axes) - 1), np.float32)
     projected[list(given)] = unit((_directions(list(given.values())) - axes[0]) @ axes[1:].T)
-    dense: Sparse = sp.csr_array(projected)
-    dense.resize(weighed.shape)
-    return _unit_rows(weighed + dense)
+    first = sp.csr_array(projected)
+    widened: Sparse = sp.csr_array((first.data, first.indices, first.indptr), weighed.shape)
+    return _unit_rows(weighed + widened)
 
 
 def _directions(vectors: list[Floats]) -> Floats:

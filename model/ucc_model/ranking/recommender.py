@@ -113,8 +113,9 @@ class Recommender:
 
     def set_seen_rules(self, rules: SeenRules) -> None:
         self.histories.set_seen_rules(rules)
-        self._lists_hold = self.data is self.model.data and self.model.lists.holds_under(
-            self.histories.effects, rules
+        self._lists_hold = (
+            self.data.events is self.model.data.events
+            and self.model.lists.holds_under(self.histories.effects, rules)
         )
 
     def _observe(self, likes: Likes) -> None:

@@ -29,8 +29,8 @@ from ucc_service.api.worker import Worker
 from ucc_service.results.crediting import Creditor
 from ucc_service.runtime import placer
 from ucc_service.runtime.live import in_turns
-from ucc_service.runtime.refresh import ItemUpdate
-from ucc_service.store.records import ItemField, NewEvent
+from ucc_service.runtime.refresh import NO_UPDATE, ItemUpdate
+from ucc_service.store.records import NewEvent
 from ucc_service.store.store import StoreUnavailableError
 from ucc_service.store.writer import Writer
 
@@ -69,9 +69,11 @@ async def add_events(worker: Worker, body: Events) -> EventCounts:
 async def patch_items(worker: Worker, body: ItemPatches) -> Patched:
     """Hide, show or describe many items at once."""
     await require_fitting_types((await worker.live.current()).catalogue, body.items)
-    await worker.live.write(
-        field for each in body.items for field in _fields(each["item_id"], each)
-    )
+    given: dict[str, ItemUpdate] = {}
+    async for each in in_turns(body.items):
+        earlier = given.get(each["item_id"], NO_UPDATE)
+        given[each["item_id"]] = ItemUpdate((), {**earlier.fields, **fields_of(each)})
+    await placer.patch(worker.live, given)
     return Patched(updated=len(body.items))
 
 
@@ -79,7 +81,7 @@ async def patch_items(worker: Worker, body: ItemPatches) -> Patched:
 async def patch_item(worker: Worker, item_id: str, body: ItemPatch) -> Item:
     """Hide, show or describe an item. This outranks any file."""
     await require_fitting_types((await worker.live.current()).catalogue, [body])
-    await worker.live.write(_fields(item_id, body))
+    await placer.patch(worker.live, {item_id: ItemUpdate((), fields_of(body))})
     return describe(await worker.live.current(), item_id)
 
 
@@ -124,7 +126,3 @@ def _new_event(event: Event) -> NewEvent:
         event.get("value"),
         event.get("list_id"),
     )
-
-
-def _fields(item_id: str, patch: ItemPatch) -> list[ItemField]:
-    return [ItemField(item_id, name, value) for name, value in fields_of(patch).items()]

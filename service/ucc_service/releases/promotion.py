@@ -17,6 +17,8 @@ from ucc_service.store.records import Record, Refusal, Release
 from ucc_service.store.store import Store
 
 KEPT_MODELS = 5
+COPY = "-items-"
+"""In the version of a bundle that is another one with a newer catalogue."""
 HELD = "A rollback holds until `ucc promote`."
 
 
@@ -55,6 +57,21 @@ def publish(home: Home, store: Store, new: Manifest, imported: Import) -> str | 
                 home, store, stored, replace(old, data=new.version, catalogue=catalogue), refusals
             )
         return reason or HELD
+
+
+def publish_catalogue(home: Home, store: Store, version: str) -> None:
+    """Serves a freshly written bundle's catalogue, with the live model and history."""
+    with home.lock("release"):
+        old = require_release(home, store)
+        _switch(home, store, old, replace(old, catalogue=version))
+        replaced = (each for parts in old.replaced.values() for each in parts.values())
+        if COPY in old.catalogue and old.catalogue not in {
+            old.model,
+            old.data,
+            *old.earlier,
+            *replaced,
+        }:
+            _remove(home, [old.catalogue])
 
 
 def promote(home: Home, store: Store, version: str | None) -> str:
@@ -114,11 +131,7 @@ def prune(home: Home, store: Store, keep: int = KEPT_MODELS) -> list[str]:
         for previous in release.earlier[-1:]:
             spared |= {previous, *release.replaced.get(previous, {}).values()}
         dropped = [version for version in versions if version not in spared]
-        trash = home.models / ".trash"
-        for version in dropped:
-            trash.mkdir(exist_ok=True)
-            (home.models / version).rename(trash / version)  # so that none is ever half there
-        shutil.rmtree(trash, ignore_errors=True)
+        _remove(home, dropped)
         with store.writing(scrub=True) as writer:
             writer.drop_placements_except(release.model)
         return dropped
@@ -135,6 +148,8 @@ def model_statuses(home: Home, store: Store) -> list[ModelStatus]:
             found.append(ModelStatus(manifest, "live", HELD if release.held else ""))
         elif version in release.earlier[-1:]:
             found.append(ModelStatus(manifest, "previous", ""))
+        elif version == release.catalogue:
+            found.append(ModelStatus(manifest, "kept", "It holds the live catalogue."))
         elif version in refusals:
             found.append(ModelStatus(manifest, "refused", refusals[version]))
         else:
@@ -157,6 +172,14 @@ def _switch(
         state.apply(writer.changes(state.position))
         placements += place_all_waiting(state)
         writer.append([*placements, *also, new])
+
+
+def _remove(home: Home, versions: list[str]) -> None:
+    trash = home.models / ".trash"
+    for version in versions:
+        trash.mkdir(exist_ok=True)
+        (home.models / version).rename(trash / version)  # so that none is ever half there
+    shutil.rmtree(trash, ignore_errors=True)
 
 
 def _serving(home: Home, release: Release | None) -> tuple[Release | None, Manifest | None]:

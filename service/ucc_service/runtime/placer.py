@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from ucc_model.data.live_catalogue import ARRIVED, REFRESHED
 from ucc_service.api.schemas import RefreshedItem
+from ucc_service.runtime.feed import changes_of
 from ucc_service.runtime.live import Live, in_turns
 from ucc_service.runtime.plans import Plan
 from ucc_service.runtime.reach import count_reaches
@@ -18,7 +18,6 @@ from ucc_service.runtime.refresh import (
     ItemUpdate,
     carry_out,
     is_warm,
-    likers,
     outdated,
     plan,
     take_waiting,
@@ -28,24 +27,25 @@ from ucc_service.store.records import ItemField, Record
 from ucc_service.store.store import StoreUnavailableError
 from ucc_service.store.writer import Writer
 
+REVIEW_SECONDS = 3600
+
+
+async def patch(live: Live, given: Mapping[str, ItemUpdate]) -> None:
+    """Stores what differs. New arrivals are then placed in the background."""
+    updates = await changes_of(await _with_every_change(live), given, is_refresh=False)
+    await live.write(_field_records(updates))
+
 
 async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> list[RefreshedItem]:
     """With nothing requested: every cold item that has events since training."""
-    state, now = await live.current(), time.time()
-    changes: list[Record] = []
-    first_users: list[tuple[str, str]] = []
+    state = await _with_every_change(live)
     if requested is None:
         eventful = (state.items.ids.ids[row] for row in state.histories.live_items().tolist())
         updates = {id_: NO_UPDATE async for id_ in in_turns(eventful) if not is_warm(state, id_)}
     else:
-        updates = {}
-        async for item_id, given in in_turns(requested.items()):
-            stamps = {REFRESHED: now} | ({} if is_warm(state, item_id) else {ARRIVED: now})
-            updates[item_id] = ItemUpdate(given.user_ids, {**given.fields, **stamps})
-            if given.user_ids:
-                known = {each async for each in in_turns(likers(state, item_id))}
-                first_users += ((each, item_id) for each in given.user_ids if each not in known)
-            changes += (ItemField(item_id, *field) for field in updates[item_id].fields.items())
+        updates = await changes_of(state, requested, is_refresh=True)
+    changes = [each async for each in in_turns(_field_records(updates))]
+    first_users = [(user, item_id) for item_id in updates for user in updates[item_id].user_ids]
     had_vector = {id_ async for id_ in in_turns(updates) if _has_vector(state, id_)}
 
     # Evidence and placements go in one transaction, so that a failure changes nothing.
@@ -57,7 +57,7 @@ async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> lis
         writer.append(changes)
 
     try:
-        if changes:
+        if changes or first_users:
             await live.transact(write)
     except StoreUnavailableError:
         state.waiting.update(updates)
@@ -79,6 +79,9 @@ async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> lis
 async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
     """One worker of a host does it at a time. The others then find nothing out of date."""
     deadline = time.monotonic() + seconds
+    if time.monotonic() > live.state.reviewed + REVIEW_SECONDS:
+        live.state.reviewed = time.monotonic()
+        live.state.waiting.update(live.state.placed)
     with ExitStack() as stack:
         try:
             if live.state.waiting:
@@ -92,6 +95,16 @@ async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
             await asyncio.sleep(0)
             if live.writes_under_way:
                 return  # a shop is waiting for those
+
+
+async def _with_every_change(live: Live) -> State:
+    """Other hosts' too, or a field could be taken for unchanged just after one of them set it."""
+    await live.catch_up()
+    return await live.current()
+
+
+def _field_records(updates: Mapping[str, ItemUpdate]) -> Iterator[Record]:
+    return (ItemField(id_, *field) for id_ in updates for field in updates[id_].fields.items())
 
 
 async def _plan_all(state: State, updates: Mapping[str, ItemUpdate]) -> list[Plan]:

@@ -40,10 +40,14 @@ async def count_reaches(state: State, item_ids: list[str]) -> Counter[str]:
 
     wanted = set(rows)
     async for user, stands_for in in_turns(await _who_may_get_them_anyway(state, rows)):
-        listed = state.recommender.recommend(Query(model.user_ids[user]))
-        for row in wanted.intersection(items.ids.find(entry["item_id"] for entry in listed)):
+        for row in wanted & _listed(state, user):
             reaches[row] += stands_for * (not has_place(user, row))
     return Counter({items.ids.ids[row]: round(reaches[row]) for row in rows})
+
+
+def _listed(state: State, user: int) -> set[int]:
+    entries = state.recommender.recommend(Query(state.model.user_ids[user]))
+    return set(state.items.ids.find(entry["item_id"] for entry in entries))
 
 
 def _places_of(state: State, user: int) -> list[int]:
@@ -53,6 +57,8 @@ def _places_of(state: State, user: int) -> list[int]:
         return []
     vector = model.user_vectors[user] * model.readiness[user]
     rows = recommender.exposure.contenders().for_vector(vector)
+    if recommender.filters.has_variants:  # which keep each other out
+        return list(_listed(state, user).intersection(rows.tolist()))
     profile = recommender.profile(model.user_ids[user])
     kept_off = {*profile.seen.tolist(), *profile.disliked.tolist()}
     unseen = [row for row in rows[state.items.eligible[rows]].tolist() if row not in kept_off]
@@ -81,7 +87,6 @@ def _nearest(users: Floats, directions: list[Floats]) -> Rows:
 
 
 def _sample(users: Rows, most: int) -> list[tuple[int, float]]:
-    """Evenly spread, each with how many of `users` they stand for."""
-    count = min(most, len(users))
-    chosen = users[np.arange(count) * len(users) // max(count, 1)]
-    return [(user, len(users) / count) for user in chosen.tolist()]
+    """Each with how many of `users` they stand for."""
+    chosen = users if len(users) <= most else np.random.default_rng(0).choice(users, most, False)
+    return [(user, len(users) / len(chosen)) for user in chosen.tolist()]

@@ -11,15 +11,19 @@ import numpy as np
 import orjson
 
 from ucc_model.bundle.model import Model
-from ucc_model.cold.placement import MOST_USERS, Evidence, place
+from ucc_model.cold.placement import FADED, Evidence, place
 from ucc_model.data.live_catalogue import ARRIVED, YOUNG_SECONDS
 from ucc_service.runtime.plans import Plan
 from ucc_service.runtime.state import State
 from ucc_service.store.records import ItemField, Placement, Record
 
 BATCH = 256
+MOST_USERS = 50
+"""An item's first users place it. More would hardly move it, and each would cost a placing."""
 UNASKED_USERS = 3
 """How many new users it takes to put an item on show that the shop has not asked for."""
+FADING_SECONDS = 7 * 86_400
+"""An audience halves this often, unless the item has gained a user for each such span."""
 WARM, UNLISTED, NO_EVIDENCE = "already_warm", "not_listed", "no_usable_evidence"
 
 
@@ -34,9 +38,17 @@ class ItemUpdate:
 NO_UPDATE = ItemUpdate()
 
 
+def is_trained(state: State, item_id: str) -> bool:
+    return _trained_row(state, item_id) is not None
+
+
 def is_warm(state: State, item_id: str) -> bool:
     row = _trained_row(state, item_id)
     return row is not None and not state.model.cold[row]
+
+
+def is_young(state: State, fields: Mapping[str, Any]) -> bool:
+    return bool(fields.get(ARRIVED, 0) + YOUNG_SECONDS > state.model.data.manifest.created)
 
 
 def plan(state: State, item_id: str, update: ItemUpdate = NO_UPDATE) -> Plan:
@@ -49,11 +61,16 @@ def plan(state: State, item_id: str, update: ItemUpdate = NO_UPDATE) -> Plan:
         return Plan(item_id, "It is not in the catalogue. Refresh it by name to list it.", UNLISTED)
 
     row = _trained_row(state, item_id)
-    young = row is None or _is_young(model, fields)
+    young = row is None or is_young(state, fields)
     trained_users = [] if row is None else model.likers[row].tolist()
     new_users = _new_users(state, item_id, update, set(trained_users))
     if not young and len(new_users) < UNASKED_USERS:
-        return Plan(item_id, f"It has under {UNASKED_USERS} new users.", NO_EVIDENCE)
+        return Plan(
+            item_id, f"It is not new, and has under {UNASKED_USERS} new users.", NO_EVIDENCE
+        )
+    if row is None and not (ARRIVED in fields or new_users):
+        reason = "It is in the unsold back catalogue. An event, or a refresh of its own, shows it."
+        return Plan(item_id, reason, NO_EVIDENCE)
     vectors = {user_id: state.vector_for_placing(user_id, item_id) for user_id in new_users}
     with_taste = {user_id: vector for user_id, vector in vectors.items() if vector is not None}
     named = [each for each in dict.fromkeys(fields.get("similar_to", ())) if each != item_id]
@@ -65,12 +82,7 @@ def plan(state: State, item_id: str, update: ItemUpdate = NO_UPDATE) -> Plan:
         f"{len(similar)} of {len(named)} similar items have a vector, and it has "
         f"{'some' if has_text else 'no'} content."
     )
-    if row is None:
-        # Text alone does not put a dormant catalogue item on show. An event or a refresh must ask.
-        is_usable = bool(with_taste or similar or has_text) and bool(ARRIVED in fields or new_users)
-    else:
-        is_usable = young or bool(with_taste)
-    if not is_usable:
+    if not (with_taste or (young if row is not None else similar or has_text)):
         return Plan(item_id, reason, NO_EVIDENCE)
 
     reach = fields.get("reach") if young else None
@@ -86,9 +98,10 @@ def plan(state: State, item_id: str, update: ItemUpdate = NO_UPDATE) -> Plan:
         row=row,
         young=young,
         reach=reach,
+        halvings=_halvings(fields, len(trained_users) + len(new_users)) if young else 0,
     )
     similar_ids = [items.ids.ids[each] for each in similar]
-    basis = sorted(with_taste), similar_ids, list(text), young, reach
+    basis = sorted(with_taste), similar_ids, list(text), young, reach, evidence.halvings
     digest = hashlib.sha256(orjson.dumps(basis, option=orjson.OPT_SERIALIZE_NUMPY)).hexdigest()[:16]
     return Plan(item_id, reason, None, evidence, digest, row is None and ARRIVED not in fields)
 
@@ -163,5 +176,6 @@ def _trained_row(state: State, item_id: str) -> int | None:
     return row if row is not None and row < state.items.trained else None
 
 
-def _is_young(model: Model, fields: Mapping[str, Any]) -> bool:
-    return bool(fields.get(ARRIVED, 0) + YOUNG_SECONDS > model.data.manifest.created)
+def _halvings(fields: Mapping[str, Any], users: int) -> int:
+    age = time.time() - fields[ARRIVED] if ARRIVED in fields else 0
+    return max(0, min(int(age // FADING_SECONDS) - users, FADED))

@@ -3,6 +3,7 @@
 So restarts, extra workers, swaps and rollbacks are one mechanism: load, then apply changes.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,7 +17,7 @@ from ucc_model.bundle.model import Data, Model
 from ucc_model.cold.exposure import Audience, find_audiences
 from ucc_model.data.effects import Effects
 from ucc_model.data.events import Events
-from ucc_model.data.live_catalogue import ATTRIBUTE
+from ucc_model.data.live_catalogue import ARRIVED, ATTRIBUTE, is_content
 from ucc_model.data.seen import SeenRules
 from ucc_model.errors import UserError
 from ucc_model.ranking.recommender import Recommender
@@ -61,10 +62,15 @@ class State:
         """An erased user still counts in trends, until the state is loaded again."""
         self.waiting: set[str] = set()
         """Items whose placement may be out of date. After a rollback, that is the newer ones."""
-        if self.data is not self.model.data:
+        if self.data.events is not self.model.data.events:
             self.waiting.update(set(self.data.events.item_ids) - set(self.model.item_ids))
         self.last_plans: dict[str, Plan] = {}
         """Without their evidence. One holds until its item is waiting again."""
+        for item_id, moment in self.data.catalogue.arrived.items():
+            self.items.set_field(item_id, ARRIVED, moment)
+            self.waiting.add(item_id)
+        self.reviewed = time.monotonic()
+        """When all placed items were last looked at, to let their audiences fade."""
         self._followers: defaultdict[str, set[str]] = defaultdict(set)
         self._awaited: defaultdict[str, set[str]] = defaultdict(set)
         self._vectors: dict[str, tuple[int, Floats | None]] = {}
@@ -127,12 +133,20 @@ class State:
 
     def _apply_field(self, field: ItemField) -> None:
         self.items.set_field(field.item_id, field.name, field.value)
-        # Prices change all day, and move no trained item.
-        is_trained = self.items.ids.rows[field.item_id] < self.items.trained
-        if field.name != "hidden" and not (is_trained and field.name.startswith(ATTRIBUTE)):
+        if self._may_move(field):
             self.waiting.add(field.item_id)
         for leader in field.value if field.name == "similar_to" else ():
             self._followers[leader].add(field.item_id)
+
+    def _may_move(self, field: ItemField) -> bool:
+        """Most of a feed is about prices, or about items that nothing would place."""
+        item_id, name = field.item_id, field.name
+        if not is_content(name, field.value):
+            return name != "hidden" and not name.startswith(ATTRIBUTE)
+        if item_id in self.placed or ARRIVED in self.catalogue.fields.get(item_id, ()):
+            return True
+        row = self.items.ids.rows[item_id]
+        return row >= self.items.trained and any(self.histories.likers(row))
 
     def _apply_placement(self, placement: Placement) -> None:
         item_id, exposure = placement.item_id, self.recommender.exposure

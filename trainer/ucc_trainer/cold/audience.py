@@ -20,13 +20,13 @@ REVEALED = 0, 1, 3
 CANDIDATES = 300
 
 # These were chosen on items held out of Yelp2018's and Gowalla's training files.
-USUAL_TRAITS = 0.1, 0.2, -0.5
+USUAL_TRAITS = 0.16, 0.3, -0.4
 SHARPNESS, USUAL_COSINE = 6.0, 0.75
 """Log odds for each unit of cosine, and the cosine of an audience's members."""
 FIRMNESS = 1.0
-HEAVY_USERS_SHARE = 0.25
-"""Activity above the average counts only this much. Otherwise the most active users are in so
-many audiences that the cap on a list wastes a third of all places."""
+TRAIT_SHARE = 0.6
+"""Traits count only this much, and activity only up to the average. Otherwise the readiest users
+are in so many audiences that the cap on a list wastes up to half of all places."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,8 @@ def _traits(model: Model) -> Floats:
 
 
 def _readiness(traits: Floats, weights: Floats) -> Floats:
-    logs = traits @ weights - (1 - HEAVY_USERS_SHARE) * weights[0] * np.maximum(traits[:, 0], 0)
+    ceilings = np.array([0, np.inf, np.inf], np.float32)
+    logs = TRAIT_SHARE * np.minimum(traits, ceilings) @ weights
     readiness: Floats = np.exp(np.clip(logs - logs.mean(), -1, 1))
     return readiness
 

@@ -14,8 +14,11 @@ from ucc_trainer.cold.softmax import fit_softmax
 
 FEW_USERS = 5
 """Content turns the vector of an item that has at most this many."""
-TRIED_ONE_IN, MOST_TRIED, MOST_USERS = 6, 800, 500
+TRIED_ONE_IN, MOST_TRIED, MOST_USERS = 6, 800, 1000
 FIRMNESS = 2.0
+TASTE_SHARE = 0.5
+"""Users' vectors have seen the tried items, so their cosines look better than they will be.
+Chosen on a tenth of Online Retail's and MovieLens's items."""
 
 
 def with_content(model: Model, turns_vectors: bool) -> Model:
@@ -53,6 +56,7 @@ def with_learnt_blend(model: Model, seed: int) -> Model:
     table = features(cosines, _as_shares(before[users][:, met]), tastes, popularity)
     gains: Floats = _as_shares(wanted[users]).toarray()
     blend = fit_softmax(table, gains, np.array(USUAL_BLEND), FIRMNESS)
+    blend[-1] *= TASTE_SHARE
     return replace(model, content_map=replace(model.content, blend=blend))
 
 
