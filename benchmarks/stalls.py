@@ -72,7 +72,7 @@ def heavy_requests():
         "A bot's first 50,000 events over 20,000 items": bots_events,
         "Its next 50,000": bots_events,
         "Its list": lambda: ("GET", "/recommend/bot", None),
-        "Its page on the dashboard": lambda: ("GET", "/?user=bot", None),
+        "Its page on the dashboard": lambda: ("GET", "/dashboard/users/user?id=bot", None),
         "A refresh with no body": lambda: ("POST", "/items/cold-refresh", None),
         "Its erasure": lambda: ("DELETE", "/users/bot", None),
         "50,000 events with all fields": full_events,

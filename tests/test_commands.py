@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import json
-import os
 import re
 import subprocess
 import sys
@@ -164,8 +163,15 @@ def test_the_demos_commands_work_as_printed(tmp_path):
         listed, refreshed = (
             json.loads(subprocess.check_output(each, shell=True)) for each in commands
         )
+        key = subprocess.check_output([*UCC, "key"], cwd=tmp_path, text=True).strip()
+        with server.client(key) as http:
+            for path, charts in (("/", 6), ("/dashboard/results", 3)):
+                page = http.get(path).text
+                assert "Simulated traffic" in page
+                assert page.count('class="plot"') == page.count("<figure") == charts
+            assert "Healthy" in http.get("/").text
     assert (len(listed["items"]), refreshed["items"][0]["status"]) == (20, "placed")
-    assert os.listdir(tmp_path / "ucc-data") == ["demo"]  # noqa: PTH208
+    assert {path.name for path in tmp_path.glob("ucc-data/[!.]*")} == {"demo", "admin.key"}
 
 
 def test_a_worker_gets_its_thread_limits_before_numpy_loads():

@@ -1,5 +1,6 @@
 """`ucc demo`: train on sample data or on one file, show what to try, and serve."""
 
+import asyncio
 import json
 import os
 import shlex
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 from urllib.parse import quote
 
+from ucc.commands.demo_shop import fill_dashboard
 from ucc.commands.sample import write_sample
 from ucc.commands.terminal import out
 from ucc.commands.training import Request, train_and_publish
@@ -33,6 +35,11 @@ def run_demo(parent: Home, data: Path | None, port: int) -> NoReturn:
         train_and_publish(home, request)
     with Store(home) as store:
         model, _ = live_bundles(home, store)
+        asyncio.run(fill_dashboard(home, store, is_sample=data is None))
+    if not os.environ.get("UCC_ADMIN_KEY"):
+        # The parent's key, so that a plain `ucc key` shows the one that works.
+        home.key_file.touch(0o600)
+        home.key_file.write_text(parent.admin_key())
     users = model.user_ids
     first_users = [users[row] for row in islice(model.likers[int(model.by_popularity[0])], 3)]
     body = json.dumps({"items": [{"item_id": "brand-new-item", "user_ids": first_users}]})
@@ -48,6 +55,7 @@ def run_demo(parent: Home, data: Path | None, port: int) -> NoReturn:
         f'  curl {url}/items/cold-refresh -H "Authorization: Bearer {key}" '
         f"-H 'Content-Type: application/json' -d {shlex.quote(body)}\n\n"
         f'The dashboard is at {url}/ and its key is shown by: echo "{key}"\n'
+        "Its charts start with simulated traffic.\n"
     )
     # A fresh process, so that serving holds none of training's memory or threads.
     os.execv(

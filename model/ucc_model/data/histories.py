@@ -4,6 +4,7 @@ All events stand in one array, where each points to the previous one of its user
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 from zlib import crc32
 
@@ -90,10 +91,16 @@ class Histories:
             self._settled_until[user] = latest + 1
         return found
 
-    def events_of(self, user_id: str, latest: int = 0) -> list[Event]:
-        """Oldest first, and without their orders' ids. With `latest`, only that many."""
-        entries = self.of_user(user_id)[-latest:]
-        return [self._event(entry)._replace(order_id=NO_ORDER) for entry in entries]
+    def events_of(self, user_id: str) -> list[Event]:
+        """Oldest first, and without their orders' ids."""
+        return [self.event_at(entry)._replace(order_id=NO_ORDER) for entry in self.of_user(user_id)]
+
+    def latest_events(self, users: int) -> list[Event]:
+        """The last event of each of the users who were heard from last, the latest first."""
+        entries = np.sort(self._users_latest[: len(self.users)])[::-1]
+        events = map(self.event_at, entries[entries >= 0])
+        kept = (e for e in events if e.user_id != GUEST and self.latest_entry(e.user_id) >= 0)
+        return list(islice(kept, users))
 
     def latest_entry(self, user_id: str) -> int:
         """A number that changes whenever the user's history does. -1 if they have none."""
@@ -183,10 +190,10 @@ class Histories:
         contested = np.flatnonzero(np.isin(items, np.intersect1d(items[takes_back], changed_items)))
         contested = contested[np.argsort(items[contested], kind="stable")]
         for pair in np.split(contested, np.flatnonzero(np.diff(items[contested])) + 1):
-            events = [self._event(entry) for entry in entries[pair]]
+            events = [self.event_at(entry) for entry in entries[pair]]
             self.entries["effect"][entries[pair]] = settle_pair(events, effects[pair].tolist())
 
-    def _event(self, entry: int | np.integer[Any]) -> Event:
+    def event_at(self, entry: int | np.integer[Any]) -> Event:
         time, user, item, type_, order, quantity, *_ = self.entries[entry].item()
         ids = self.users.ids[user], self.items.ids[item], self.types.ids[type_]
         return Event(*ids, time, str(order) if order else NO_ORDER, quantity)

@@ -24,7 +24,7 @@ from ucc_service.api import (  # noqa: F401 (they fill the route table)
 from ucc_service.api.gateway import Gateway
 from ucc_service.api.openapi import openapi
 from ucc_service.api.worker import Worker
-from ucc_service.dashboard import pages
+from ucc_service.dashboard.app import add_dashboard
 from ucc_service.environment import Environment
 from ucc_service.home import Home
 
@@ -50,8 +50,7 @@ def create_app(home: Home | None = None) -> Gateway:
 
     app = FastAPIOffline(title="UCC", lifespan=lifespan, redoc_url=None, redirect_slashes=False)
     app.openapi = openapi  # type: ignore[method-assign]
-    app.state.worker = worker
-    app.include_router(pages.router)
+    add_dashboard(app, worker)
     return Gateway(app, worker)
 
 

@@ -1,8 +1,8 @@
 """Lists' options and replies. The client loads this, so it needs only pydantic."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, with_config
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from ucc_model.limits import LIST_LENGTH
@@ -22,6 +22,7 @@ from ucc_service.api.schemas import (
 MAX_RULES = 20
 """Of each kind. A condition that is not cached reads every item once."""
 MAX_RULE_LENGTH = 2_000
+MAX_VARIANTS, MAX_VARIANT_NAME_LENGTH = 10, 32
 
 Rules = Annotated[list[Annotated[str, text(1, MAX_RULE_LENGTH)]], at_most(MAX_RULES)]
 Kind = Annotated[ListKind, Field(description="Another list than the route's own.")]
@@ -70,9 +71,31 @@ class Basket(BasketOptions, total=False):
     item_ids: Annotated[Ids, _about("Oldest first. Nothing is stored.")]
 
 
+class Variant(_StorableOptions):
+    """Its options add to its scenario's."""
+
+    name: Annotated[str, text(1, MAX_VARIANT_NAME_LENGTH)]
+    share: NotRequired[
+        Annotated[float, Field(ge=1e-6, le=1e6, description="Relative. Default: 1.")]
+    ]
+    kind: NotRequired[Kind]
+
+
+def _named_apart(variants: list[Variant]) -> list[Variant]:
+    if len({each["name"] for each in variants}) < len(variants):
+        raise ValueError("each variant needs a name of its own")
+    return variants
+
+
 @with_config(example(where=["stock>0"], max_per=["brand:2"], fields=["title", "price"], k=8))
 class Scenario(_StorableOptions, total=False):
     kind: Kind
+    variants: Annotated[
+        list[Variant],
+        Field(min_length=2, max_length=MAX_VARIANTS, description="The first is the control."),
+        AfterValidator(_named_apart),
+    ]
+    goal: Annotated[Literal["clicks", "purchases", "value"], _about("What variants are judged by.")]
 
 
 class Scenarios(BaseModel):
@@ -101,6 +124,7 @@ class Recommendations(BaseModel):
     user_id: str | None
     model: str
     list_id: str
+    variant: str | None = Field(None, description="In an experiment, the user's variant.")
     items: list[ListedItem]
 
 
@@ -110,4 +134,5 @@ class SimilarItems(BaseModel):
     item_id: str
     model: str
     list_id: str
+    variant: str | None = None
     items: list[ListedItem]

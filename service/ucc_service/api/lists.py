@@ -1,7 +1,6 @@
 """The routes that return lists. `_answer` turns each one's options into its query and reply."""
 
 import time
-from collections.abc import Mapping
 from typing import Any
 
 import orjson
@@ -19,11 +18,8 @@ from ucc_service.api.list_schemas import (
 from ucc_service.api.routes import Response, route
 from ucc_service.api.schemas import LIST_BODY
 from ucc_service.api.worker import Worker
-from ucc_service.results.list_ids import Label
-from ucc_service.runtime.scenarios import find_scenario, laid_over, query_of
+from ucc_service.runtime.scenarios import query_of, with_scenario
 from ucc_service.runtime.state import State
-
-_NO_SCENARIO = Label()
 
 
 @route("GET /recommend/{user_id}", Access.READ, reply=Recommendations)
@@ -81,7 +77,7 @@ def _answer(
 
     The reply goes straight to bytes: a reply model would cost more than making the list.
     """
-    label, options = _with_scenario(state, options)
+    label, options = with_scenario(state, options)
     options.setdefault("kind", kind)
     query = query_of(options)
     entries = state.recommender.recommend(query)
@@ -89,12 +85,6 @@ def _answer(
     list_id = worker.tracker.track(entries, label, query.user_id, query.offset, time.time())
     subject = {"item_id": query.similar_to} if query.similar_to else {"user_id": query.user_id}
     reply = {**subject, "model": state.model.version, "list_id": list_id, "items": entries}
+    if label.variant:
+        reply["variant"] = label.variant
     return Response(orjson.dumps(reply))
-
-
-def _with_scenario(state: State, options: dict[str, Any]) -> tuple[Label, dict[str, Any]]:
-    """What the list is counted under, and the options with those of their scenario."""
-    if (name := options.pop("scenario", None)) is None:
-        return _NO_SCENARIO, options
-    stored: Mapping[str, Any] = find_scenario(state.scenarios, name)
-    return Label(name), laid_over(stored, options)

@@ -39,6 +39,28 @@ class ResultRow(BaseModel):
     value: float
 
 
+class VariantResult(BaseModel):
+    """Since the experiment began. The control has no verdict."""
+
+    name: str
+    share: float
+    users: int
+    clicks: int
+    purchases: int
+    value: float
+    verdict: Literal["too early", "better", "worse", "no difference"] | None = None
+    lift: Annotated[float | None, Field(description="0.2 is 20% more for each user.")] = None
+    low: float | None = None
+    high: float | None = None
+
+
+class ExperimentResult(BaseModel):
+    scenario: str
+    id: str = Field(description="It changes with the variants.")
+    goal: str
+    variants: list[VariantResult]
+
+
 _TOTALS: dict[str, Any] = {
     "lists": 1200,
     "shown": 24_000,
@@ -51,8 +73,9 @@ _ROW = {"scenario": "home", "variant": None, **_TOTALS}
 
 class Results(BaseModel):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"totals": _TOTALS, "results": [_ROW]}]}
+        json_schema_extra={"examples": [{"totals": _TOTALS, "results": [_ROW], "experiments": []}]}
     )
 
     totals: ResultRow
     results: list[ResultRow]
+    experiments: list[ExperimentResult]

@@ -7,7 +7,8 @@ from ucc_service.api.keys import Access
 from ucc_service.api.list_schemas import Scenario, Scenarios
 from ucc_service.api.routes import RequestError, Response, route
 from ucc_service.api.worker import Worker
-from ucc_service.runtime.scenarios import scenario_record
+from ucc_service.results.experiments import Experiment
+from ucc_service.runtime.scenarios import laid_over, own_options, scenario_record
 
 
 @route("GET /scenarios", Access.ADMIN, reply=Scenarios)
@@ -21,7 +22,9 @@ async def scenarios(worker: Worker) -> Response:
 async def put_scenario(worker: Worker, name: str, body: Scenario) -> Response:
     """Store or replace one. Lists use it as `scenario=name`, from the next read on."""
     state = await worker.live.current()
-    state.recommender.check(Query(**body))
+    state.recommender.check(Query(**own_options(body)))
+    for variant in Experiment(name, body).variants if "variants" in body else ():
+        state.recommender.check(Query(**laid_over(own_options(body), variant.options)))
     await worker.live.write([scenario_record(name, body)])
     return Response(orjson.dumps(body))
 

@@ -93,9 +93,12 @@ def promote(home: Home, store: Store, version: str | None) -> str:
         return version
 
 
-def rollback(home: Home, store: Store) -> str:
+def rollback(home: Home, store: Store, leaving: str | None = None) -> str:
+    """With `leaving`, only if that model is the live one."""
     with home.lock("release"):
         old = require_release(home, store)
+        if leaving not in (None, old.model):
+            raise UserError(f"Model {leaving} is no longer live, so nothing was rolled back.")
         if (new := previous_release(home, old)) is None:
             raise UserError("There is no whole earlier model to roll back to.")
         _switch(home, store, old, new)

@@ -15,12 +15,12 @@ HOUR, DAY = 3600, 86_400
 LATENCY_BOUNDS = [*(0.0001 * 2 ** (step / 2) for step in range(35)), inf]
 """In seconds, from 0.1 ms to 13 s. Each is 41% above the last."""
 
-# The names in the activity table. A read's latency is counted under `LATENCY` and a bound's index.
-READS, WRITES, EVENTS, LATENCY = "reads", "writes", "events", "latency "
+# The names in the activity table. A read that works is counted under its latency's bound.
+WRITES, EVENTS, CHECKS = "writes", "events", "checks"
 REFUSED, FAILED_READS, FAILED_WRITES = "refused", "failed reads", "failed writes"
+LATENCY_NAMES = [f"latency {index}" for index in range(len(LATENCY_BOUNDS))]
 
 _NEW = SOURCE_CODES["new"]
-_LATENCY_NAMES = [f"{LATENCY}{index}" for index in range(len(LATENCY_BOUNDS))]
 
 
 @dataclass
@@ -57,11 +57,15 @@ class Counts:
         elif status >= 400:
             name = REFUSED
         else:
-            name = _LATENCY_NAMES[bisect_left(LATENCY_BOUNDS, seconds)] if is_read else WRITES
+            name = LATENCY_NAMES[bisect_left(LATENCY_BOUNDS, seconds)] if is_read else WRITES
         self.activity[now // HOUR, name] += 1
 
     def add_events(self, count: int, now: float) -> None:
         self.activity[now // HOUR, EVENTS] += count
+
+    def add_check(self, now: float) -> None:
+        """Gives the next flush something to write, so that it shows whether writes work."""
+        self.activity[now // HOUR, CHECKS] += 1
 
     def absorb(self, other: "Counts") -> None:
         for shape, count in other.lists.items():

@@ -5,12 +5,15 @@ from typing import Any
 
 from ucc_model.ranking.query import Query, QueryError
 from ucc_model.ranking.syntax import any_of
+from ucc_service.results.list_ids import Label
+from ucc_service.runtime.state import State
 from ucc_service.store.records import SCENARIO, Setting
 
 Options = dict[str, Any]
 """By the names of `Query`'s fields."""
 
 _ADDING_UP = "exclude", "where", "max_per", "boost", "bury", "pin", "fields"
+_NO_SCENARIO = Label()
 
 
 def scenario_record(name: str, options: Mapping[str, Any] | None) -> Setting:
@@ -19,9 +22,28 @@ def scenario_record(name: str, options: Mapping[str, Any] | None) -> Setting:
 
 
 def find_scenario(scenarios: Mapping[str, Options], name: str) -> Options:
+    """Its own options, without any variant's."""
     if name not in scenarios:
         raise QueryError("scenario", f"There is no scenario {name!r}.")
-    return scenarios[name]
+    return own_options(scenarios[name])
+
+
+def own_options(scenario: Mapping[str, Any]) -> Options:
+    options = dict(scenario)
+    options.pop("variants", None)
+    options.pop("goal", None)
+    return options
+
+
+def with_scenario(state: State, options: Options) -> tuple[Label, Options]:
+    """What a list is counted under, and its options with those of its scenario and variant."""
+    if (name := options.pop("scenario", None)) is None:
+        return _NO_SCENARIO, options
+    stored, user_id = find_scenario(state.scenarios, name), options.get("user_id")
+    if user_id and name in state.experiments:
+        label, variant = state.experiments[name].draw(user_id)
+        return label, laid_over(laid_over(stored, variant.options), options)
+    return Label(name), laid_over(stored, options)
 
 
 def laid_over(stored: Mapping[str, Any], given: Mapping[str, Any]) -> Options:

@@ -23,6 +23,7 @@ from ucc_model.errors import UserError
 from ucc_model.ranking.recommender import Recommender
 from ucc_model.ranking.user_vectors import user_vector
 from ucc_service.home import Home
+from ucc_service.results.experiments import Experiment
 from ucc_service.runtime.event_types import stored_effects
 from ucc_service.runtime.health import REPAIR
 from ucc_service.runtime.plans import Plan
@@ -52,6 +53,8 @@ class State:
         self.catalogue = self.items.catalogue
         self.placed: dict[str, Placement] = {}
         self.scenarios: dict[str, dict[str, Any]] = {}
+        self.experiments: dict[str, Experiment] = {}
+        """Of the scenarios that have variants."""
         self.refusals: dict[str, str] = {}
         self.release = Release(self.model.version, self.data.manifest.version)
         """The latest in the store. When it names other bundles, it is time to swap."""
@@ -96,10 +99,8 @@ class State:
                     self.recommender.set_seen_rules(SeenRules(change.value))
                 case Setting() if change.name == TYPES:
                     self.has_old_effects = Effects(change.value) != self.histories.effects
-                case Setting(value=None) if change.name.startswith(SCENARIO):
-                    self.scenarios.pop(change.name.removeprefix(SCENARIO), None)
                 case Setting() if change.name.startswith(SCENARIO):
-                    self.scenarios[change.name.removeprefix(SCENARIO)] = change.value
+                    self._apply_scenario(change.name.removeprefix(SCENARIO), change.value)
                 case Refusal():
                     self.refusals[change.model] = change.reason
             self.position = max(self.position, change.position)
@@ -130,6 +131,14 @@ class State:
         self.waiting.update(events.item_ids)
         for user_id in self._awaited.keys() & events.user_ids:
             self.waiting |= self._awaited.pop(user_id)
+
+    def _apply_scenario(self, name: str, scenario: dict[str, Any] | None) -> None:
+        self.scenarios.pop(name, None)
+        self.experiments.pop(name, None)
+        if scenario is not None:
+            self.scenarios[name] = scenario
+            if "variants" in scenario:
+                self.experiments[name] = Experiment(name, scenario)
 
     def _apply_field(self, field: ItemField) -> None:
         self.items.set_field(field.item_id, field.name, field.value)

@@ -28,6 +28,7 @@ def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float])
         "model": model.version,
         "verdict": verdict(outcome),
         "baseline_wins": not _beats_baselines(evidence.scores),
+        "clearly_better": _is_clearly_better(evidence.scores),
         "seconds": round(sum(laps.values()), 1),
         "seconds_by_stage": laps,
         "preset": model.data.manifest.preset,
@@ -108,7 +109,7 @@ def verdict(outcome: Outcome) -> str:
     )
     if not _beats_baselines(scores):
         return f"A baseline wins, so this model is not yet worth serving. {figures}"
-    if served.low < simple.value:
+    if not _is_clearly_better(scores):
         return f"This model is worth serving, but not clearly better than a simple list. {figures}"
     return f"This model is worth serving. {figures}"
 
@@ -119,6 +120,11 @@ def _best_baseline(scores: dict[str, Scores]) -> str:
 
 def _beats_baselines(scores: dict[str, Scores]) -> bool:
     return not scores or scores[SERVED].recall.value >= scores[_best_baseline(scores)].recall.value
+
+
+def _is_clearly_better(scores: dict[str, Scores]) -> bool:
+    """Whether the served lists' interval lies wholly above the best baseline's."""
+    return bool(scores) and scores[SERVED].recall.low > scores[_best_baseline(scores)].recall.high
 
 
 def _samples(recommender: Recommender) -> list[dict[str, list[str]]]:

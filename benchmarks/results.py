@@ -1,0 +1,111 @@
+"""Results and experiments: how often the verdict errs, whether counts are exact, and their cost.
+
+python -m benchmarks.results [verdicts] [counts] [cost] [--home HOME]
+"""
+
+import argparse
+import random
+import shutil
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+
+from benchmarks.common import row, scratch, table
+from benchmarks.serving import wrk
+from tests.experiment_runs import DAYS, daily_lifts, first_call
+from tests.harness import RANKED, Server, eventually, serve, ucc
+from tests.visitors import EXPERIMENT, MEASURES, Visitors
+from ucc.commands.sample import write_sample
+from ucc_service.home import Home
+from ucc_service.runtime.state import current_state
+
+RUNS, VISITS, ROUNDS, SECONDS = 200, 3000, 5, 4
+
+
+def verdicts(_):
+    table("True lift", "Visitors in each", "Called better", "Called worse", "Interval ever missed")
+    for true_lift in (0, 0.2):
+        for users in (1_000, 5_000, 10_000, 50_000):
+            runs = [list(daily_lifts(seed, users, true_lift)) for seed in range(RUNS)]
+            calls = [first_call(run)[0] for run in runs]
+            missed = sum(any(_misses(each, true_lift) for each in run) for run in runs)
+            shares = calls.count("better"), calls.count("worse"), missed
+            row(f"{true_lift:.0%}", f"{users:,}", *(f"{each / RUNS:.1%}" for each in shares))
+    print(f"\n{RUNS} seeded runs in each row, with a look on each of {DAYS} days.")
+
+
+def _misses(lift, truth):
+    too_high = lift.low is not None and lift.low > truth
+    return too_high or (lift.high is not None and lift.high < truth)
+
+
+def counts(home):
+    visitors = Visitors()
+    with serve(home, "--workers=2") as server:
+        server.http.put("/scenarios/home", json=EXPERIMENT).raise_for_status()
+        eventually(lambda: server.output().count("Application startup complete") == 2)
+        server.http.headers["Connection"] = "close"  # so that both workers get visits
+        for _ in range(2):
+            for _ in range(VISITS // 2):
+                visitors.visit(server.http)
+            server.stop()
+            visitors.check(server.start().http)
+    table(*MEASURES)
+    row(*(f"{visitors.total(name):,}" for name in MEASURES))
+    print("\nAll matched, by scenario, variant, place and source.")
+
+
+def cost(home):
+    """Both servers are loaded at once, so that a busy machine slows them alike."""
+    model, rng = current_state(Home(home)).model, random.Random(0)
+    users, items = (rng.choices(ids, k=15_000) for ids in (model.user_ids, model.item_ids))
+    reads = {
+        "A user's list": [f"/recommend/{user}" for user in users],
+        "The same, in an experiment": [f"/recommend/{user}?scenario=same" for user in users],
+        "Similar items": [f"/similar/{item}" for item in items],
+    }
+    untracked = Server(sys.executable, "-m", "benchmarks.untracked", "serve", f"--home={home}")
+    table("Read", "A CPU second, untracked", "Tracked", "Cost: median", "Least", "Most")
+    with untracked, serve(home) as tracked, ThreadPoolExecutor() as pool:
+        same = {"variants": [{"name": "a"}, {"name": "b"}]}
+        tracked.http.put("/scenarios/same", json=same).raise_for_status()
+        for name, requests in reads.items():
+            rounds = [
+                list(pool.map(_reads_per_cpu_second, (untracked, tracked), [requests] * 2))
+                for _ in range(ROUNDS)
+            ]
+            rates = (f"{statistics.median(each):,.0f}" for each in zip(*rounds, strict=True))
+            costs = [1 - with_it / without for without, with_it in rounds]
+            row(name, *rates, *(f"{pick(costs):.1%}" for pick in (statistics.median, min, max)))
+
+
+def _reads_per_cpu_second(server, requests):
+    """The server's CPU time includes that of its flushes."""
+    process = psutil.Process(server.process.pid)
+    before, began = _lists_requested(server), sum(process.cpu_times()[:2])
+    wrk(server, requests, SECONDS)
+    seconds = sum(process.cpu_times()[:2]) - began
+    return (_lists_requested(server) - before) / seconds
+
+
+def _lists_requested(server):
+    lines = server.http.get("/metrics").text.splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith("ucc_requests_total"))
+
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (verdicts, counts, cost)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--home", type=Path, help="A trained home to copy. Default: the sample.")
+    arguments = parser.parse_args()
+    with scratch() as folder:
+        trained = arguments.home or folder / "trained"
+        if not arguments.home and arguments.parts != ["verdicts"]:
+            orders, items = write_sample(folder / "sample")
+            ucc("train", orders, "--items", items, *RANKED, "--home", trained)
+        for part in arguments.parts:
+            parts[part](part != "verdicts" and shutil.copytree(trained, folder / part))
