@@ -4,6 +4,7 @@ import argparse
 import warnings
 from pathlib import Path
 from typing import Annotated
+from zlib import crc32
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,6 +19,7 @@ from benchmarks.common import matrices
 from ucc_model.bundle.files import read_bundle
 
 CATEGORIES = 20
+FILTERED_ITEMS = 200_000, 20_000, 12
 NEIGHBOUR_MODELS = {"cosine": CosineRecommender, "BM25": BM25Recommender}
 
 
@@ -41,6 +43,11 @@ def neighbour_similarity(train, kind, count):
     return sp.csr_array(model.similarity, dtype=np.float32)
 
 
+def ranks_of(item_ids):
+    """A price for each item, such that exactly n items cost under n."""
+    return np.argsort(np.argsort([crc32(item_id.encode()) for item_id in item_ids]))
+
+
 class Basket(BaseModel):
     item_ids: list[str]
 
@@ -53,6 +60,7 @@ def plain_app(bundle):
     model = als(seen, factors, iterations=1)  # speed does not depend on the fit
     names = events.item_ids
     users, items = ({id_: row for row, id_ in enumerate(ids)} for ids in (events.user_ids, names))
+    cheaper_than = {price: np.flatnonzero(ranks_of(names) < price) for price in FILTERED_ITEMS}
     app = FastAPI()
 
     def reply(rows, scores):
@@ -83,6 +91,11 @@ def plain_app(bundle):
     @app.get("/within/{user_id}")
     async def within(user_id: str, category: int):
         members = np.arange(category, len(names), CATEGORIES)
+        return reply(*model.recommend(users[user_id], seen[users[user_id]], 20, items=members))
+
+    @app.get("/cheaper/{user_id}")
+    async def cheaper(user_id: str, price: int):
+        members = cheaper_than[price]  # found beforehand, which favours it
         return reply(*model.recommend(users[user_id], seen[users[user_id]], 20, items=members))
 
     @app.post("/recommend")

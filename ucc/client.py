@@ -1,20 +1,23 @@
-"""A small typed client for the service."""
+"""A typed client for the service, and its async twin. `client_routes.py` has their methods."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self, Unpack
-from urllib.parse import quote
+import asyncio
+import random
+import time
+from typing import Any, Self, TypeVar
 
 import httpx
 from pydantic_core import to_json
 
-from ucc_service.api.list_schemas import ListOptions, Recommendations, SimilarItems
-from ucc_service.api.schemas import (
-    Erased,
-    EventCounts,
-    Item,
-    Refreshed,
-    RefreshedItem,
-)
+from ucc.client_routes import Call, Routes
+from ucc_model.limits import RETRY_SECONDS
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+CONNECT_SECONDS = 5.0
+FIRST_PAUSE = 0.25
+"""It doubles with each retry, so three of them bridge a worker's restart."""
+PASSING_STATUSES = 502, 503, 504
+
+T = TypeVar("T")
 
 
 class ServiceError(Exception):
@@ -23,15 +26,18 @@ class ServiceError(Exception):
         self.status = response.status_code
 
 
-class Client:
+class Client(Routes):
     def __init__(
-        self, url: str = "http://127.0.0.1:8000", key: str | None = None, timeout: float = 60
+        self, url: str = DEFAULT_URL, key: str | None = None, timeout: float = 60, retries: int = 3
     ) -> None:
-        """`key` is the admin key, or the read key for a client that only reads."""
-        headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {key}"} if key else {}
-        )
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
+        """
+        Args:
+            url: With the proxy's path prefix, if it has one.
+            key: The admin key, or the read key for a client that only reads.
+            timeout: Seconds to wait for each try's reply.
+            retries: Further tries after a timeout, a lost connection, 502, 503 or 504.
+        """
+        self._http, self._retries = httpx.Client(**_settings(url, key, timeout)), retries
 
     def __enter__(self) -> Self:
         return self
@@ -42,64 +48,74 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def recommend(
-        self, user_id: str | None = None, basket: Sequence[str] = (), **options: Unpack[ListOptions]
-    ) -> Recommendations:
-        """For a user, a basket of item ids, or both."""
-        if user_id is not None and not basket and not options:
-            return Recommendations.model_validate_json(
-                self._send("GET", _path("recommend", user_id))
-            )
-        body = {"user_id": user_id, "item_ids": basket, **options}
-        return Recommendations.model_validate_json(self._send("POST", "/recommend", body))
-
-    def similar(self, item_id: str, **options: Unpack[ListOptions]) -> SimilarItems:
-        return SimilarItems.model_validate_json(
-            self._send("GET", _path("similar", item_id), query=options)
-        )
-
-    def add_events(self, events: Iterable[Mapping[str, Any]]) -> EventCounts:
-        """Each has `user_id` and `item_id`, and may have `type` and `timestamp`."""
-        return EventCounts.model_validate_json(
-            self._send("POST", "/events", {"events": list(events)})
-        )
-
-    def cold_refresh(self, items: Iterable[Mapping[str, Any]] | None = None) -> list[RefreshedItem]:
-        """Each has `item_id` and its evidence. With none: every cold item with new events."""
-        body = {"items": None if items is None else list(items)}
-        return Refreshed.model_validate_json(self._send("POST", "/items/cold-refresh", body)).items
-
-    def update_item(
-        self,
-        item_id: str,
-        hidden: bool | None = None,
-        title: str | None = None,
-        categories: Sequence[str] | None = None,
-    ) -> Item:
-        body = {"hidden": hidden, "title": title, "categories": categories}
-        return Item.model_validate_json(self._send("PATCH", _path("items", item_id), body))
-
-    def hide(self, item_ids: Sequence[str], hidden: bool = True) -> None:
-        if isinstance(item_ids, str):
-            raise TypeError("item_ids is a list of ids, not one id")
-        self._send(
-            "PATCH", "/items", {"items": [{"item_id": id_, "hidden": hidden} for id_ in item_ids]}
-        )
-
-    def erase_user(self, user_id: str) -> Erased:
-        return Erased.model_validate_json(self._send("DELETE", _path("users", user_id)))
-
-    def _send(
-        self, method: str, path: str, body: object = None, query: Mapping[str, Any] | None = None
-    ) -> bytes:
-        response = self._http.request(
-            method, path, content=None if body is None else to_json(body), params=query
-        )
-        if not response.is_success:
-            raise ServiceError(response)
-        return response.content
+    def send(self, call: Call[T]) -> T:
+        request, tries = _request(self._http, call), _Tries(self._retries)
+        while True:
+            try:
+                return _read(call, self._http.send(request))
+            except (httpx.TransportError, ServiceError) as error:
+                time.sleep(tries.pause_after(error))
 
 
-def _path(route: str, id_: str) -> str:
-    # Dots too, or the ids "." and ".." would be taken as steps in the path.
-    return f"/{route}/{quote(id_, safe='').replace('.', '%2E')}"
+class AsyncClient(Routes):
+    """The same methods, to be awaited."""
+
+    def __init__(
+        self, url: str = DEFAULT_URL, key: str | None = None, timeout: float = 60, retries: int = 3
+    ) -> None:
+        self._http, self._retries = httpx.AsyncClient(**_settings(url, key, timeout)), retries
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def send(self, call: Call[T]) -> T:
+        request, tries = _request(self._http, call), _Tries(self._retries)
+        while True:
+            try:
+                return _read(call, await self._http.send(request))
+            except (httpx.TransportError, ServiceError) as error:
+                await asyncio.sleep(tries.pause_after(error))
+
+
+class _Tries:
+    """Any request may be sent again, but only while the service would know it for a repeat."""
+
+    def __init__(self, retries: int) -> None:
+        self._left, self._pause = retries, FIRST_PAUSE
+        self._deadline = time.monotonic() + RETRY_SECONDS / 2
+
+    def pause_after(self, error: Exception) -> float:
+        """Raises the error if no further try is due."""
+        is_lasting = isinstance(error, ServiceError) and error.status not in PASSING_STATUSES
+        pause = self._pause * random.uniform(1, 1.5)  # so that clients do not return in step
+        if is_lasting or self._left < 1 or time.monotonic() + pause > self._deadline:
+            raise error
+        self._left, self._pause = self._left - 1, 2 * self._pause
+        return pause
+
+
+def _settings(url: str, key: str | None, timeout: float) -> dict[str, Any]:
+    authorization = {"Authorization": f"Bearer {key}"} if key else {}
+    return {
+        "base_url": url,
+        "headers": {"Content-Type": "application/json", **authorization},
+        "timeout": httpx.Timeout(timeout, connect=min(timeout or CONNECT_SECONDS, CONNECT_SECONDS)),
+    }
+
+
+def _request(http: httpx.Client | httpx.AsyncClient, call: Call[T]) -> httpx.Request:
+    query = {name: value for name, value in (call.query or {}).items() if value is not None}
+    content = None if call.body is None else to_json(call.body)
+    return http.build_request(call.method, call.path, content=content, params=query or None)
+
+
+def _read(call: Call[T], response: httpx.Response) -> T:
+    if not response.is_success:
+        raise ServiceError(response)
+    return call.read(response.content)

@@ -2,3 +2,5 @@
 
 MAX_ID_LENGTH = 256
 LIST_LENGTH = 20
+RETRY_SECONDS = 60
+"""For so long, undated events that are sent again are taken for a retry."""

@@ -10,6 +10,7 @@ from typer import Argument, Context, Option, Typer
 from ucc.commands.options import DEFAULT_HOME, HomeDir, ItemsFile, Json, Keep, Port
 from ucc.commands.terminal import err, out, show_lines
 from ucc_model.errors import UserError
+from ucc_model.ranking.query import ListKind
 from ucc_service.home import Home
 
 app = Typer()
@@ -40,15 +41,35 @@ def serve(
 @app.command()
 def export(
     target: Annotated[Path, Option("--out", dir_okay=False, help="A .csv or .parquet file.")],
-    k: Annotated[int, Option(min=1)] = 20,
+    k: Annotated[int | None, Option(min=1, help="Default: the scenario's, or 20.")] = None,
     titles: Annotated[bool, Option("--titles", help="Add a title column.")] = False,
+    scenario: Annotated[str | None, Option(help="Stored options, to which these add.")] = None,
+    kind: Annotated[ListKind | None, Option(help="Another list than the personal one.")] = None,
+    category: Annotated[list[str] | None, Option(help="Only items in any of these.")] = None,
+    exclude: Annotated[list[str] | None, Option(help="An item id to leave out.")] = None,
+    where: Annotated[list[str] | None, Option(help="Such as 'price<20'.")] = None,
+    max_per: Annotated[list[str] | None, Option(help="Such as brand:2.")] = None,
+    boost: Annotated[list[str] | None, Option(help="Such as brand=Acme:2.")] = None,
+    bury: Annotated[list[str] | None, Option(help="Such as 'stock<3'.")] = None,
+    pin: Annotated[list[str] | None, Option(help="ITEM_ID:PLACE.")] = None,
+    fields: Annotated[list[str] | None, Option(help="A column to add, such as price.")] = None,
+    offset: Annotated[int | None, Option(min=0, help="How many places to skip.")] = None,
+    include_seen: Annotated[bool, Option("--include-seen", help="Let seen items in.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Add a reason column.")] = False,
     home: HomeDir = DEFAULT_HOME,
 ) -> None:
-    """Write everyone's list to a file."""
+    """Write everyone's list to a file. The options are those of the API's lists."""
     from ucc.commands.export import export as write
     from ucc_service.runtime.state import current_state
 
-    users = write(current_state(Home(home)), target, k, titles)
+    options = {
+        **{"k": k, "scenario": scenario, "kind": kind, "offset": offset, "category": category},
+        **{"exclude": exclude, "where": where, "max_per": max_per, "boost": boost, "bury": bury},
+        **{"pin": pin, "include_seen": include_seen or None, "explain": explain or None},
+        "fields": ["title"] * titles + (fields or []),
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    users = write(current_state(Home(home)), target, given)
     out.print(f"Wrote the lists of {users:,} users to {target}.")
 
 

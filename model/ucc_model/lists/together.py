@@ -5,33 +5,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, with_room
+from ucc_model.arrays import Floats, Mask, Rows, with_room
 from ucc_model.compiled import compiled
+from ucc_model.data.clock import Likes
 from ucc_model.data.effects import Effect
 from ucc_model.data.events import EARLIEST_TIME, GUEST
 from ucc_model.data.histories import Histories
 from ucc_model.data.visits import VISIT_GAP_SECONDS
-from ucc_model.lists.trending import Trending
+from ucc_model.lists.trending import Trending, visit_shares
+from ucc_model.ranking.decayed_counts import DecayedCounts
 from ucc_model.ranking.stages import Scored, top
 
 # These bound what one list costs.
-LATEST_ITEMS, MOST_BASKETS, MOST_ENTRIES, STEPS = 5, 400, 4000, 60
-CANDIDATES = 300
-BASKETS_PER_USER = 3
-"""Of one user's baskets only the latest few count, so that nobody can fake a pair."""
-HALF_LIFE, SIZE_POWER, TREND_POWER = 20_000.0, 0.5, 0.3
+LATEST_ITEMS, MOST_BASKETS, MOST_ENTRIES, STEPS, CANDIDATES = 5, 1000, 4000, 60, 300
+# These bound what one user can do to a list. They are set by reasoning.
+BASKETS_PER_USER, REPEATS_PER_USER, LARGEST_RISE = 10, 20, 4.0
+# The rest were chosen on the retail and grocery logs' windows before those that are reported.
+LATELY, USUALLY = 400, 40_000
+"""Half-lives, in visits. An item's rise is its share of the visits by one, over that by the other."""
+SMALLEST_SHARE, RISE_POWER = 0.003, 0.6
+TREND_BASKETS = 20.0
+"""What sells lately counts as this many baskets, which matters for an item that has few."""
 
 
 class Together:
     def __init__(self, histories: Histories, trending: Trending) -> None:
         self._histories, self._trending = histories, trending
+        self._lately, self._usually = DecayedCounts(LATELY, 1), DecayedCounts(USUALLY, 1)
         self._users_next: Rows = np.zeros(0, np.int32)
         """For each entry of the histories, its user's next one, or -1."""
         self._linked = 0
         self._tally: Floats = np.zeros((0, 2))
 
+    def observe(self, likes: Likes, items: int) -> None:
+        """Repeats count, unlike in trends, or every staple would seem to be fading."""
+        every = likes._replace(weight=np.ones(len(likes.item)))
+        self._lately.observe(every, items)
+        self._usually.observe(every, items)
+
     def best(self, basket: Rows) -> Scored:
-        """The items that went with the basket's latest ones."""
+        """The items that went with the basket's latest ones, and more so if they are rising."""
         histories = self._histories
         self._link_new_entries()
         self._tally = with_room(self._tally, len(histories.items))
@@ -44,12 +57,14 @@ class Together:
             histories.users.rows.get(GUEST, -1),
             histories.clock.now,
             self._tally,
-            HALF_LIFE,
-            SIZE_POWER,
         )
-        if not len(rows):
-            return NO_ROWS, votes
-        return top(rows, votes * self._trending.shares(rows) ** TREND_POWER, CANDIDATES)
+        lately, usually = (
+            visit_shares(counts, half_life, rows)
+            for counts, half_life in ((self._lately, LATELY), (self._usually, USUALLY))
+        )
+        rise = np.minimum((lately + SMALLEST_SHARE) / (usually + SMALLEST_SHARE), LARGEST_RISE)
+        selling = np.minimum(lately, REPEATS_PER_USER * self._trending.shares(rows))
+        return top(rows, votes * rise**RISE_POWER + TREND_BASKETS * selling, CANDIDATES)
 
     def _link_new_entries(self) -> None:
         first, self._linked = self._linked, len(self._histories)
@@ -68,24 +83,28 @@ def _vote(
     guest: int,
     now: int,
     tally: Floats,
-    half_life: float,
-    size_power: float,
 ) -> tuple[Rows, Floats]:
-    """The items that got votes, and their votes. `tally` is all zeros, before and after."""
-    voted, count = np.empty(len(latest_entries) * MOST_BASKETS * 2 * STEPS, np.int64), 0
-    members, number = np.empty(2 * STEPS, np.int64), 0
+    """The items that got votes, and their votes. `tally` is all zeros, before and after.
+
+    A basket shares one vote among its items, and a user's earlier baskets count for less. The
+    votes are scaled so that the average basket gives each of its items about one.
+    """
+    voted, count = np.empty(len(tally), np.int64), 0
+    members, number, shares = np.empty(2 * STEPS, np.int64), 0, 0.0
     for at in latest_entries:
-        baskets_of, counted, baskets = {-1: 0}, {-1}, 0
+        baskets_of, counted, last_number = {-1: 0}, {-1}, number + MOST_BASKETS
         for _ in range(MOST_ENTRIES):
-            if at < 0 or baskets == MOST_BASKETS:
+            if at < 0 or number == last_number:
                 break
-            entry, user = entries[at], int(entries[at].user)
-            has_room = user == guest or baskets_of.get(user, 0) < BASKETS_PER_USER
-            if is_like[entry.type] and has_room and at not in counted:
+            entry, user, size = entries[at], int(entries[at].user), 0
+            later_baskets = 0 if user == guest else baskets_of.get(user, 0)
+            if is_like[entry.type] and later_baskets < BASKETS_PER_USER and at not in counted:
                 size = _basket(at, entries, users_next, is_like, user == guest, members)
-                baskets_of[user] = baskets_of.get(user, 0) + 1
-                baskets, number = baskets + (size > 0), number + 1
-                vote = 0.5 ** ((now - entry.tick) / half_life) / (size + 1) ** size_power + 1e-12
+            if size:
+                baskets_of[user], number = later_baskets + 1, number + 1
+                shares += 1 / (size + 1)
+                age = min((now - entry.tick) / USUALLY, 20)
+                vote = 0.5**age / (size + 1) / np.sqrt(later_baskets + 1)
                 for member in members[:size]:
                     item = entries[member].item
                     if item == entry.item:
@@ -96,7 +115,7 @@ def _vote(
                         tally[item, 0], tally[item, 1] = tally[item, 0] + vote, number
             at = entry.items_previous
     rows = np.sort(voted[:count])
-    votes = tally[:, 0][rows]
+    votes = tally[:, 0][rows] * number / max(shares, 1e-9)
     for row in rows:
         tally[row] = 0
     return rows, votes

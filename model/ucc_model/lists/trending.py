@@ -1,5 +1,7 @@
 """What is taken most just now. A user counts once for an item."""
 
+from math import log
+
 import numpy as np
 
 from ucc_model.arrays import Floats, Rows
@@ -28,12 +30,17 @@ class Trending:
 
     def shares(self, rows: Rows) -> Floats:
         """About the share of the latest visits that each of these items was in."""
-        shares: Floats = np.zeros(len(rows), np.float32)
-        for counts, half_life in zip(self._counts, HALF_LIVES, strict=True):
-            visits = half_life / np.log(2) * (1 - 0.5 ** (max(counts.now, 1) / half_life))
-            shares += np.exp(counts.log_counts(rows, _TINY)) / (visits * len(HALF_LIVES))
-        return shares
+        spans = zip(self._counts, HALF_LIVES, strict=True)
+        total: Floats = np.add.reduce([visit_shares(*span, rows) for span in spans])
+        return total / len(HALF_LIVES)
 
     def _leaders(self) -> Scored:
         rows = np.unique(np.concatenate([counts.leaders for counts in self._counts]))
         return in_order(rows, self.shares(rows))
+
+
+def visit_shares(counts: DecayedCounts, half_life: float, rows: Rows) -> Floats:
+    """Those items' decayed counts, over the number of visits decayed likewise."""
+    visits = half_life / log(2) * (1 - 0.5 ** (max(counts.now, 1) / half_life))
+    shares: Floats = np.exp(counts.log_counts(rows, _TINY)) / visits
+    return shares

@@ -122,6 +122,7 @@ class Recommender:
         likes = likes._replace(trained_user=self._trained_rows.take(likes.user, mode="clip"))
         self.items.observe(likes)
         self._trending.observe(likes, len(self.items))
+        self._together.observe(likes, len(self.items))
         for signal in self._signals:
             signal.observe(likes)
 

@@ -19,9 +19,6 @@ import orjson
 from ucc_model.data.effects import type_key
 from ucc_service.store.records import NewEvent
 
-RETRY_SECONDS = 60
-"""As long as the client waits for a reply by default."""
-
 _type_key = lru_cache(4096)(type_key)
 
 

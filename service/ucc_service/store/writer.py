@@ -11,11 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 from sqlalchemy import Connection, Dialect, Table, delete, func, select, update
 
 from ucc_model.data.ids import erasure_digest
+from ucc_model.limits import RETRY_SECONDS
 from ucc_service.store import tables
 from ucc_service.store.databases import Database
 from ucc_service.store.reader import Reader
 from ucc_service.store.records import Erasure, NewEvent, Placement, Record
-from ucc_service.store.repeats import RETRY_SECONDS, first_user_identity, identities
+from ucc_service.store.repeats import first_user_identity, identities
 from ucc_service.store.tables import RECORD_TABLES, Json, events
 
 # Before SQLite 3.32 a statement takes 999 values.
