@@ -65,9 +65,8 @@ def _parameters(options: dict[str, tuple[str, str]], panel: str) -> list[inspect
     for name, (metavar, help_) in options.items():
         kind, default = _NOT_TEXT.get(name, (str | None, None))
         flag = "--" + name.replace("_", "-")
-        annotation = Annotated[
-            kind, Option(flag, metavar=metavar, help=help_, rich_help_panel=panel)
-        ]  # type: ignore[valid-type]
+        option = Option(flag, metavar=metavar, help=help_, rich_help_panel=panel)
+        annotation = Annotated[kind, option]  # type: ignore[valid-type]
         keyword = inspect.Parameter.KEYWORD_ONLY
         parameters.append(inspect.Parameter(name, keyword, default=default, annotation=annotation))
     return parameters

@@ -32,7 +32,7 @@ class ContentMap:
     @classmethod
     def fit(cls, texts: Sparse, directions: Floats, degrees: Rows) -> "ContentMap":
         """From some items' terms, unit vectors and numbers of users."""
-        described = np.flatnonzero(user_degrees(texts))
+        described = np.flatnonzero((user_degrees(texts) > 0) & (degrees > 0))
         rows = described[np.argsort(-degrees[described], kind="stable")[:MOST_ITEMS]]
         targets = np.column_stack([directions[rows], np.log(degrees[rows])]).astype(np.float32)
         trust = (degrees[rows] / (degrees[rows] + HALF_TRUSTED_USERS)).astype(np.float32)

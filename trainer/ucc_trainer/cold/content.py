@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ucc_model.arrays import Floats, Sparse, unit, user_degrees
+from ucc_model.arrays import Floats, Sparse, item_degrees, unit, user_degrees
 from ucc_model.bundle.model import Model
 from ucc_model.cold.by_content import features
 from ucc_model.cold.content_map import USUAL_BLEND, ContentMap
@@ -14,7 +14,9 @@ from ucc_trainer.cold.softmax import fit_softmax
 
 FEW_USERS = 5
 """Content turns the vector of an item that has at most this many."""
-TRIED_ONE_IN, MOST_TRIED, MOST_USERS = 6, 800, 1000
+TRIED_ONE_IN = 6
+MOST_TRIED, MOST_USERS, MOST_LIKED = 800, 1000, 10_000
+"""These bound the cost of learning the blend."""
 FIRMNESS = 2.0
 TASTE_SHARE = 0.5
 """Users' vectors have seen the tried items, so their cosines look better than they will be.
@@ -50,7 +52,8 @@ def with_learnt_blend(model: Model, seed: int) -> Model:
 
     without = ContentMap.fit(texts[rest], model.directions.vectors[rest], model.degrees[rest])
     directions, popularity = without.predict(texts[tried])
-    met = np.unique(before[users].indices)
+    likers = item_degrees(before[users])
+    met = np.argsort(-likers, kind="stable")[: min(np.count_nonzero(likers), MOST_LIKED)]
     cosines = (texts[rest[met]] @ texts[tried].T).toarray()
     tastes = model.user_vectors[users] @ unit(directions).T
     table = features(cosines, _as_shares(before[users][:, met]), tastes, popularity)
