@@ -1,16 +1,14 @@
 """Results and experiments: how often the verdict errs, whether counts are exact, and their cost.
 
-python -m benchmarks.results [verdicts] [counts] [cost] [--home HOME]
+python -m benchmarks.results [verdicts] [counts] [cost]
 """
 
-import argparse
 import random
-import shutil
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
+import polars as pl
 import psutil
 
 from benchmarks.common import row, scratch, table
@@ -25,7 +23,7 @@ from ucc_service.runtime.state import current_state
 RUNS, VISITS, ROUNDS, SECONDS = 200, 3000, 5, 4
 
 
-def verdicts(_):
+def verdicts():
     table("True lift", "Visitors in each", "Called better", "Called worse", "Interval ever missed")
     for true_lift in (0, 0.2):
         for users in (1_000, 5_000, 10_000, 50_000):
@@ -96,16 +94,23 @@ def _lists_requested(server):
     return sum(float(line.split()[-1]) for line in lines if line.startswith("ucc_requests_total"))
 
 
+def trained_sample(folder, with_times):
+    """Without times, each user's list is made ahead. That is the fastest read there is."""
+    orders, items = write_sample(folder / "sample")
+    if not with_times:
+        pl.read_csv(orders).select("user_id", "item_id").write_csv(orders)
+    ucc("train", orders, "--items", items, *RANKED, "--home", folder / "home")
+    return folder / "home"
+
+
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (verdicts, counts, cost)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--home", type=Path, help="A trained home to copy. Default: the sample.")
-    arguments = parser.parse_args()
-    with scratch() as folder:
-        trained = arguments.home or folder / "trained"
-        if not arguments.home and arguments.parts != ["verdicts"]:
-            orders, items = write_sample(folder / "sample")
-            ucc("train", orders, "--items", items, *RANKED, "--home", trained)
-        for part in arguments.parts:
-            parts[part](part != "verdicts" and shutil.copytree(trained, folder / part))
+    parts = sys.argv[1:] or ["verdicts", "counts", "cost"]
+    if "verdicts" in parts:
+        verdicts()
+    if "counts" in parts:
+        with scratch() as folder:
+            counts(trained_sample(folder, with_times=True))
+    for with_times in (True, False) if "cost" in parts else ():
+        with scratch() as folder:
+            print("\nWith times." if with_times else "\nWithout times.")
+            cost(trained_sample(folder, with_times))
