@@ -81,6 +81,12 @@ def test_an_undated_request_is_a_retry_only_at_once(store, monkeypatch):
     assert (types_of("ana"), types_of("bo")) == (["cart"] * 2, ["cart"] * 4)
 
 
+def test_a_time_is_read_back_to_the_last_bit(store):
+    times = (1.7e9 + np.random.default_rng(0).random(20) * 1e7).tolist()
+    post(store, *(('"ana"\\', "[tea]", "view", at) for at in times))
+    assert events(store) == [Event('"ana"\\', "[tea]", "view", at) for at in times]
+
+
 def test_a_first_user_is_stored_once(store):
     for _ in range(2):
         with store.writing() as writer:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from itertools import repeat
 
 import numpy as np
 
@@ -30,13 +31,14 @@ class Vocabulary:
 
     def translate(self, ids: list[str], column: Rows) -> Rows:
         """From rows of another list of ids to rows of this one, adding those that are used."""
-        if len(column) < 4 * len(ids):
+        if len(column) < max(len(ids), 100):
             return self.add_all([ids[row] for row in column.tolist()])
         firsts = np.full(len(ids), len(column))
         np.minimum.at(firsts, column, np.arange(len(column)))
         used = np.argsort(firsts)[: np.count_nonzero(firsts < len(column))]
-        rows = np.zeros(len(ids), np.int32)
-        rows[used] = self.add_all([ids[row] for row in used.tolist()])
+        rows = np.fromiter(map(self.rows.get, ids, repeat(-1)), np.int32, len(ids))
+        new = used[rows[used] < 0]
+        rows[new] = self.add_all([ids[row] for row in new.tolist()])
         return rows[column]
 
     def find(self, ids: Iterable[str]) -> list[int]:

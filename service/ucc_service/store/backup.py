@@ -90,7 +90,7 @@ def _all_rows(reader: Reader) -> Iterator[tuple[Table, Sequence[Any]]]:
         if table is not tables.events:
             for rows in reader.connection.execute(select(table)).partitions(ROWS_PER_PART):
                 yield table, rows
-    for rows in reader.event_rows(select(tables.events), 0, ROWS_PER_PART):
+    for rows in reader.event_rows(ROWS_PER_PART):
         yield tables.events, rows
 
 

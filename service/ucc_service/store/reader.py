@@ -1,23 +1,20 @@
 """Reading the store."""
 
-from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator, Sequence
-from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple, TypeVar
+from operator import attrgetter
+from typing import Any, TypeVar
 
-import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
-from ucc_model.arrays import Rows
-from ucc_model.data.events import Event, Events
-from ucc_model.data.ids import Vocabulary
+from ucc_model.data.events import Events
 from ucc_service.store import tables
-from ucc_service.store.records import Change, EventBatch, Record, Release, Setting
+from ucc_service.store.event_columns import EventColumns, read_columns
+from ucc_service.store.records import Change, Record, Release, Setting
 from ucc_service.store.tables import RECORD_TABLES, events
 
-CHUNK = 50_000
-"""Events in memory at a time. As Python objects they take about 25 MB."""
+CHUNK = 200_000
+"""Events in memory at a time. As Python objects they take about 50 MB."""
 
 R = TypeVar("R", bound=Record)
 
@@ -25,7 +22,6 @@ _HEAD = select(tables.head.c.position)
 _LAST_POSITIONS = select(
     *(select(func.max(table.c.position)).scalar_subquery() for table in RECORD_TABLES.values())
 )
-_EVENTS = select(events.c.position, *(events.c[name] for name in Event._fields))
 
 
 class Reader:
@@ -61,7 +57,7 @@ class Reader:
 
     def events(self, after: int = 0, chunk: int = CHUNK) -> Iterator[Events]:
         """The events past a position, in the order of their positions, `chunk` at a time."""
-        return (_batch(rows).events for rows in self.event_rows(_EVENTS, after, chunk))
+        return (columns.batch().events for columns in self._event_chunks(after, chunk))
 
     def changes(
         self, after: int, events_after: int | None = None, chunk: int = CHUNK
@@ -75,30 +71,35 @@ class Reader:
         if after >= self.head:
             return
         records = deque(self._records_after(after))
-        for rows in self.event_rows(_EVENTS, max(after, events_after or 0), chunk):
+        for columns in self._event_chunks(max(after, events_after or 0), chunk):
             start = 0
-            while records and records[0].position < rows[-1][0]:
-                end = bisect_left(rows, records[0].position, start, key=itemgetter(0))
+            while records and records[0].position < columns.positions[-1]:
+                end = int(columns.positions.searchsorted(records[0].position))
                 if end > start:
-                    yield _batch(rows[start:end])
+                    yield columns.batch(start, end)
                 yield records.popleft()
                 start = end
-            yield _batch(rows[start:])
+            yield columns.batch(start)
         yield from records
 
-    def event_rows(
-        self, query: Select[Any], after: int, chunk: int
-    ) -> Iterator[Sequence[Row[Any]]]:
-        """Pages through a query of the events table, whose first column is the position."""
-        in_range = events.c.position > bindparam("after"), events.c.position <= self.head
-        page = query.where(*in_range).order_by(events.c.position).limit(chunk)
+    def event_rows(self, chunk: int) -> Iterator[Sequence[Row[Any]]]:
+        """All columns of all events, `chunk` rows at a time."""
+        after, position = 0, events.c.position
+        page = select(events).where(position <= self.head).order_by(position).limit(chunk)
+        while rows := self.connection.execute(page.where(position > after)).all():
+            self._end_snapshot()
+            yield rows
+            after = rows[-1].position
+
+    def _event_chunks(self, after: int, chunk: int) -> Iterator[EventColumns]:
         while after < self.head:
-            rows = self.connection.execute(page, {"after": after}).all()
-            if len(rows) == chunk:
+            columns = read_columns(self.connection, after, self.head, chunk)
+            is_full = len(columns.positions) == chunk
+            if is_full:
                 self._end_snapshot()
-            if rows:
-                yield rows
-            after = rows[-1][0] if len(rows) == chunk else self.head
+            if len(columns.positions):
+                yield columns
+            after = int(columns.positions[-1]) if is_full else self.head
 
     def _records_after(self, position: int) -> list[Record]:
         last_positions = self.connection.execute(_LAST_POSITIONS).one()
@@ -110,27 +111,3 @@ class Reader:
 
     def _end_snapshot(self) -> None:
         self.connection.rollback()
-
-
-def _batch(rows: Sequence[Any]) -> EventBatch:
-    """From rows of a position and the fields of an `Event`."""
-    positions, user_ids, item_ids, types, times, order_ids, quantities = zip(*rows, strict=True)
-    users, items, kinds, orders = map(_encoded, (user_ids, item_ids, types, order_ids))
-    found = Events(
-        *(users.ids, items.ids, kinds.ids, orders.ids),
-        *(users.rows, items.rows, kinds.rows, orders.rows),
-        np.array(times, np.float64),
-        np.array(quantities, np.float32),
-    )
-    return EventBatch(found, np.array(positions))
-
-
-class _Encoded(NamedTuple):
-    ids: list[str]
-    rows: Rows
-
-
-def _encoded(ids: Sequence[str]) -> _Encoded:
-    """The distinct ids, and each entry's row among them. No Python code runs for an entry."""
-    distinct = Vocabulary(dict.fromkeys(ids))
-    return _Encoded(distinct.ids, np.fromiter(map(distinct.rows.__getitem__, ids), np.int32))
