@@ -65,7 +65,9 @@ def time_requests(ours, model, rng):
     def seconds(method, path, body=None):
         content = body and json.dumps(body)
         return timed(
-            lambda: ours.http.request(method, path, content=content, headers=JSON).raise_for_status()
+            lambda: ours.http.request(
+                method, path, content=content, headers=JSON
+            ).raise_for_status()
         )
 
     def sorting():

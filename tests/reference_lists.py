@@ -21,7 +21,9 @@ def holds(attributes, condition):
     def meets(value, text):
         if isinstance(value, bool):
             return str(value).lower() == text
-        return COMPARISONS.get(sign, operator.eq)(value, text if type(value) is str else float(text))
+        return COMPARISONS.get(sign, operator.eq)(
+            value, text if type(value) is str else float(text)
+        )
 
     found = any(meets(v, text) for v in values(attributes, name) for text in written.split("|"))
     return found != (sign == "!=")
@@ -53,7 +55,9 @@ def check_rules(listed, eligible, options, attributes):
                 assert listed.index(item) == min(int(place), len(listed)) - 1
     with_a_place = list({*listed, *pinned})
     left_out = (
-        item for item in eligible - {*with_a_place} if within_caps([*with_a_place, item], caps, attributes)
+        item
+        for item in eligible - {*with_a_place}
+        if within_caps([*with_a_place, item], caps, attributes)
     )
 
     def is_buried(item):

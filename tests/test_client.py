@@ -26,7 +26,9 @@ class Proxy(BaseHTTPRequestHandler):
             return self.send_error(404)
         path = self.path.removeprefix(PREFIX)
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        reply = self.server.http.request(self.command, path, content=body, headers=self.headers.items())
+        reply = self.server.http.request(
+            self.command, path, content=body, headers=self.headers.items()
+        )
         self.server.asked.append((self.command, path.partition("?")[0]))
         status = self.server.faults.pop(0) if self.server.faults else reply.status_code
         if status != "cut off":
@@ -109,7 +111,9 @@ def test_the_examples_of_the_docs_page_fit_the_sample(proxy):
             body = re.search(r"schemas/(\w+)", str(operation.get("requestBody")))
             examples.append((method, url, body and schemas[body[1]]["examples"][0]))
     for method, url, body in sorted(examples, key=lambda each: each[0], reverse=True):  # PUT first
-        reply = proxy.http.request(method, url, json=body, headers={"Authorization": f"Bearer {KEY}"})
+        reply = proxy.http.request(
+            method, url, json=body, headers={"Authorization": f"Bearer {KEY}"}
+        )
         assert reply.status_code == 200, (method, url, reply.text)
 
 

@@ -5,10 +5,9 @@ import pytest
 import scipy.sparse as sp
 
 from ucc_model.arrays import unit
-from ucc_model.graph import generation
 from ucc_model.graph.generation import generate
-from ucc_model.ranking import index
 from ucc_model.ranking.index import Index
+from ucc_trainer.pipeline import search_by_index
 
 RNG = np.random.default_rng(0)
 CENTRES = RNG.normal(size=(60, 16))
@@ -54,14 +53,12 @@ def test_a_filter_gives_a_full_list(approximate, allowed):
     assert np.array_equal(rows, np.argsort(-EXACT[0, :allowed])[:20])
 
 
-def test_generation_through_it_finds_the_same_edges(monkeypatch):
+def test_generation_through_it_finds_the_same_edges():
     items, users = unit(QUERIES), unit(VECTORS)
     nobody = sp.csr_array((len(items), len(users)), dtype="f")
     known = generate(items, users, nobody, np.full(len(items), 2), 1)
     arguments = items, users, known, np.full(len(items), 3), 1
     exact = generate(*arguments)
-    monkeypatch.setattr(index, "EXACT_PAIRS", 0)
-    monkeypatch.setattr(generation, "SAMPLED_USERS", 500)
-    found = generate(*arguments)
+    found = generate(*arguments, search=search_by_index)
     assert (found * exact).sum() >= 0.99 * exact.nnz == 0.99 * found.nnz
     assert (found * known).sum() == 0

@@ -49,7 +49,9 @@ def listed_by(recommender, **query):
 @given(subject=st.sampled_from(SUBJECTS), options=OPTIONS)
 def test_rules_rearrange_the_plain_list_as_brute_force_does(shop, subject, options):
     recommender, attributes = shop
-    filters = {name: options[name] for name in ("where", "exclude", "include_seen") if name in options}
+    filters = {
+        name: options[name] for name in ("where", "exclude", "include_seen") if name in options
+    }
     plain = listed_by(recommender, **subject, **filters, k=1000)
     everything = listed_by(recommender, **subject, **filters | {"where": ["price>0"]}, k=1000)
 
@@ -69,7 +71,9 @@ def test_rules_rearrange_the_plain_list_as_brute_force_does(shop, subject, optio
     pin, _, place = options.get("pin", [":"])[0].rpartition(":")
     expected = [pin] if pin in plain else []
     for item in boosted([item for item in plain if item not in buried]) + boosted(buried):
-        if item != pin and reference.within_caps([*expected, item], options.get("max_per", []), attributes):
+        if item != pin and reference.within_caps(
+            [*expected, item], options.get("max_per", []), attributes
+        ):
             expected.append(item)
     if pin in plain:
         expected.insert(int(place) - 1, expected.pop(0))
@@ -109,7 +113,10 @@ def test_new_prices_show_at_once_and_a_category_holds_unsold_items(http):
     unsold = {"item_id": "unsold", "categories": ["Odd"], "attributes": {"price": 0.75}}
     refresh(http, **unsold)
     http.patch("/items", json={"items": [{"item_id": ITEM, "attributes": {"price": 0.5}}]})
-    assert [(each["title"], each["price"]) for each in cheap()] == [("Rustic Teapot", 0.5), ("", 0.75)]
+    assert [(each["title"], each["price"]) for each in cheap()] == [
+        ("Rustic Teapot", 0.5),
+        ("", 0.75),
+    ]
     assert ids(http.get(f"/recommend/{USER}?category=Odd")) == ["unsold"]
     refused = http.get("/new?where=colour=red")
     assert refused.status_code == 422 and refused.json()["detail"][0]["loc"] == ["query", "where"]
@@ -156,7 +163,12 @@ def test_trending_together_new_and_buy_again_follow_live_events(http):
 
     for days in range(5):
         post_events(http, ("regular", ITEM), type="purchase", timestamp=time.time() - days * 86_400)
-    for item, type_ in ((rare, "purchase"), (other, "view"), (faked, "purchase"), (faked, "return")):
+    for item, type_ in (
+        (rare, "purchase"),
+        (other, "view"),
+        (faked, "purchase"),
+        (faked, "return"),
+    ):
         post_events(http, ("regular", item), type=type_)
     assert set(ids(http.get("/buy-again/regular"))) == {ITEM, rare}
     assert ids(http.get("/buy-again/stranger")) == []

@@ -58,7 +58,9 @@ class Endpoint(Generic[P, T]):
     @overload
     def __get__(self, client: "Client", owner: type) -> Callable[P, T]: ...
     @overload
-    def __get__(self, client: "AsyncClient", owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(
+        self, client: "AsyncClient", owner: type
+    ) -> Callable[P, Coroutine[Any, Any, T]]: ...
     def __get__(self, client: Any, owner: type) -> Any:
         @wraps(self._describe)
         def method(client: Any, /, *args: P.args, **kwargs: P.kwargs) -> Any:

@@ -1,10 +1,15 @@
-"""From events to a model: validate, tune and learn the ranker, then fit on all the data."""
+"""From events to a model: validate, tune and learn the ranker, then fit on all the data.
+
+An update takes those lessons from the live model instead, and goes on from its teacher.
+"""
 
 import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
+
+import numpy as np
 
 from ucc_model.arrays import Floats, Lists
 from ucc_model.bundle.model import Data, Model
@@ -17,6 +22,7 @@ from ucc_trainer import assembly
 from ucc_trainer.cold.audience import AudienceLesson, Expectation, learn_audience, with_audience
 from ucc_trainer.cold.content import with_content, with_learnt_blend
 from ucc_trainer.cold.held_items import without_some_items
+from ucc_trainer.drift import LARGEST_DRIFT, drift_since_validation
 from ucc_trainer.evaluation.evidence import Evidence
 from ucc_trainer.evaluation.split import hold_out
 from ucc_trainer.evaluation.validation import Validation
@@ -29,6 +35,9 @@ from ucc_trainer.stopwatch import Stopwatch
 from ucc_trainer.tuning.presets import PRESETS, SEARCHING
 from ucc_trainer.tuning.search import FOR_SMALL, Search
 
+# An update's shares of the teacher's steps and rate. Chosen on a split of Yelp2018's training file.
+UPDATE_STEPS, UPDATE_RATE = 0.2, 0.5
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -37,6 +46,8 @@ class Plan:
     """The user's own settings. No search changes them."""
     reused: Mapping[str, Any] | None = None
     """What an earlier search found. With these, none is run."""
+    live: Model | None = None
+    """The model to update, if the settings are the same and little of the data has changed."""
     seed: int = 0
     effects: Effects = field(default_factory=Effects)
     seen_rules: SeenRules = field(default_factory=SeenRules)
@@ -72,19 +83,23 @@ class _Lessons:
 
     settings: Settings
     start: Floats | None = None
+    """A table for the teacher to go on from."""
     model: Model | None = None
     evidence: Evidence = field(default_factory=Evidence)
     trials: list[dict[str, Any]] = field(default_factory=list)
     audience: AudienceLesson = field(default_factory=AudienceLesson)
+    drift: float | None = None
+    """For an update, as in `Manifest`."""
 
 
 def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outcome:
     """`data.events` come from `merge`. Its manifest need only say where they came from."""
     whole = Pipeline(Graph.of(data.events, plan.effects), fitter, plan.seed)
-    lessons = _validate(data, plan, whole, stopwatch)
+    lessons = _from_live(data, plan, whole) or _validate(data, plan, whole, stopwatch)
     settings, graph = lessons.settings, whole.graph
 
-    teacher = whole.teacher(settings, start=lessons.start)
+    for_teacher = settings if lessons.drift is None else _for_update(settings)
+    teacher = whole.teacher(for_teacher, start=lessons.start)
     stopwatch.lap("teacher")
     generated = whole.generate(teacher, settings)
     stopwatch.lap("generation")
@@ -102,6 +117,7 @@ def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outco
         assembly.with_fast_index(model),
         directions=Index.build(directions, directions),
         generated=Lists(generated.indptr, generated.indices),
+        teacher_table=teacher.table.astype(np.float16),
     )
     if learnt := lessons.model:
         model = replace(
@@ -118,6 +134,27 @@ def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outco
     return Outcome(
         model, lessons.evidence, lessons.trials, teacher, student, lessons.audience.expected
     )
+
+
+def _from_live(data: Data, plan: Plan, whole: Pipeline) -> _Lessons | None:
+    """None unless the live model was validated, and this training would be much like its own."""
+    settings, live = plan.first_settings(), plan.live
+    if live is None or not len(live.teacher_table) or settings.refit_share == 1:
+        return None
+    manifest = live.data.manifest
+    is_alike = (manifest.preset, manifest.seed) == (plan.preset, plan.seed)
+    is_alike &= manifest.settings | {"search_seconds": 0.0} == asdict(settings)
+    if not (is_alike and manifest.recall):
+        return None
+    if (drift := drift_since_validation(live, data, whole.graph)) > LARGEST_DRIFT:
+        return None
+    start = whole.carry_over(live.teacher_table, live)
+    audience = AudienceLesson(live.audience.mix, live.audience.traits)
+    return _Lessons(settings, start, live, audience=audience, drift=drift)
+
+
+def _for_update(settings: Settings) -> Settings:
+    return settings.but({"refit_share": UPDATE_STEPS, "rate": UPDATE_RATE * settings.rate})
 
 
 def _validate(data: Data, plan: Plan, whole: Pipeline, stopwatch: Stopwatch) -> _Lessons:
@@ -164,5 +201,15 @@ def _described(data: Data, plan: Plan, lessons: _Lessons) -> Data:
         listed_items=len(data.catalogue.listed or ()),
         recall={name: list(each.recall) for name, each in lessons.evidence.scores.items()},
         protocol=lessons.evidence.protocol,
+        seed=plan.seed,
     )
+    if lessons.model and lessons.drift is not None:
+        live = lessons.model.data.manifest
+        manifest = replace(
+            manifest,
+            recall=live.recall,
+            protocol=live.protocol,
+            validated_as=live.validated_as or live.version,
+            drift=lessons.drift,
+        )
     return replace(data, manifest=manifest)

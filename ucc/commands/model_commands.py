@@ -37,6 +37,9 @@ def train(
     search: Annotated[
         bool, Option("--search", help="Tune again, and do not reuse the last settings.")
     ] = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Train from the start, and do not update the live model.")
+    ] = False,
     device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     seed: Annotated[int, Option(min=0)] = 0,
     keep: Keep = 5,
@@ -52,7 +55,8 @@ def train(
 
     follow_rank_zero(device)
     plan = Plan(preset, parse_settings(settings or []), seed=seed)
-    train_and_publish(Home(home), Request(file, items, append, options, plan, search, device, keep))
+    request = Request(file, items, append, options, plan, search, device, keep, fresh)
+    train_and_publish(Home(home), request)
 
 
 @app.command("items")

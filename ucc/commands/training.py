@@ -1,8 +1,10 @@
 """One training, from files and the store to a published bundle."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import orjson
 
 from ucc.commands.export import holds_lists
 from ucc.commands.input_files import InputFiles
@@ -10,17 +12,23 @@ from ucc.commands.terminal import err, out, progress_bars, show_lines
 from ucc.commands.training_input import gather
 from ucc_model.bundle.files import (
     list_bundles,
+    read_bundle,
     source_digest,
     write_bundle,
 )
-from ucc_model.bundle.model import Data
+from ucc_model.bundle.model import Data, Model
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.releases import promotion
 from ucc_service.runtime.event_types import stored_effects
 from ucc_service.runtime.seen import stored_seen_rules
 from ucc_service.store.store import Store
-from ucc_trainer.evaluation.report import build_report, report_files, scores_table
+from ucc_trainer.evaluation.report import (
+    build_report,
+    report_files,
+    scores_table,
+    with_validation_of,
+)
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.reading.files import ReadOptions
 from ucc_trainer.stopwatch import Stopwatch
@@ -41,6 +49,7 @@ class Request:
     search: bool = False
     device: str = "auto"
     keep: int = promotion.KEPT_MODELS
+    fresh: bool = False
 
 
 def train_and_publish(home: Home, request: Request) -> Outcome:
@@ -60,6 +69,8 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         data, imported = gather(home, store, files, export, request.items, request.append)
         data = replace(data, manifest=replace(data.manifest, source=source))
         plan = _with_last_settings(request, home, store, data)
+        if not (request.search or request.fresh):
+            plan = replace(plan, live=_live_model(home, store))
         with store.reading() as reader:
             plan = replace(
                 plan, effects=stored_effects(reader), seen_rules=stored_seen_rules(reader)
@@ -71,6 +82,13 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
             outcome = train(data, plan, fitter, stopwatch)
         summary, manifest = export.summary if export else None, outcome.model.data.manifest
         report = build_report(outcome, summary, stopwatch.laps)
+        if plan.live and manifest.validated_as:
+            earlier = home.models / plan.live.version / "report.json"
+            report = with_validation_of(orjson.loads(earlier.read_bytes()), report)
+            err.print(
+                f"Updated the live model, as {manifest.drift:.1%} of the liked pairs have changed "
+                f"since model {manifest.validated_as} was validated. --fresh trains from the start."
+            )
         write_bundle(home.models, outcome.model, report_files(report, summary))
         reason = promotion.publish(home, store, manifest, imported)
         if reason in (None, promotion.HELD):
@@ -96,6 +114,13 @@ def take_turn(home: Home, stack: ExitStack) -> None:
     except BlockingIOError:
         err.print("Waiting for another training in this home to finish.")
         stack.enter_context(home.lock("train"))
+
+
+def _live_model(home: Home, store: Store) -> Model | None:
+    with suppress(UserError):  # damaged, or with a signal that has been removed
+        if release := store.release():
+            return read_bundle(home.models / release.model)
+    return None
 
 
 def _with_last_settings(request: Request, home: Home, store: Store, data: Data) -> Plan:

@@ -41,6 +41,11 @@ class Manifest:
     """Validation Recall@20 by method, as [value, low, high]. Empty if not validated."""
     protocol: str = ""
     """How that was measured. Figures of different protocols do not compare."""
+    seed: int = 0
+    validated_as: str = ""
+    """For an update, the earlier model that its ranker and its figures come from."""
+    drift: float = 0.0
+    """For an update, the share of liked pairs that have changed since that one."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,8 @@ class Model:
     lists: StoredLists = field(default_factory=StoredLists)
     audience: AudienceWeights = field(default_factory=AudienceWeights)
     content_map: ContentMap | None = None
+    teacher_table: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float16))
+    """The teacher's parameters, users first, for an update to go on from. It may be empty."""
 
     @property
     def version(self) -> str:

@@ -29,7 +29,7 @@ SIGNAL = "signal-"
 
 
 def to_parts(model: Model) -> dict[str, Part]:
-    ranker, text, content = model.ranker, model.text, model.content
+    ranker, text, content, audience = model.ranker, model.text, model.content, model.audience
     return {
         "events": events_part(model.data.events),
         "catalogue": _catalogue_part(model.data.catalogue),
@@ -50,7 +50,12 @@ def to_parts(model: Model) -> dict[str, Part]:
             "mean": content.mean,
             "blend": content.blend,
         },
-        "audience": {"mix": model.audience.mix, "readiness": model.audience.readiness},
+        "audience": {
+            "mix": audience.mix,
+            "traits": audience.traits,
+            "readiness": audience.readiness,
+        },
+        "teacher": {"table": model.teacher_table},
         "ranker": {
             **ranker_part(ranker),
             "has_clock": model.has_clock,
@@ -101,6 +106,7 @@ def from_parts(manifest: Manifest, parts: dict[str, Part]) -> Model:
         text=_text(parts["text"]),
         content_map=_content_map(parts["content"]) if "content" in parts else None,
         audience=_audience(parts.get("audience")),
+        teacher_table=parts["teacher"]["table"] if "teacher" in parts else np.zeros((0, 0)),
         signals=signals,
         ranker=Ranker(
             features=ranker["features"],
@@ -192,7 +198,11 @@ def _content_map(part: Part) -> ContentMap:
 
 
 def _audience(part: Part | None) -> AudienceWeights:
-    return AudienceWeights(part["mix"], part["readiness"]) if part else AudienceWeights()
+    return (
+        AudienceWeights(part["mix"], part["traits"], part["readiness"])
+        if part
+        else AudienceWeights()
+    )
 
 
 def _index_part(index: Index) -> Part:

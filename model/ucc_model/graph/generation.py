@@ -1,21 +1,39 @@
 """Eq. 2-4: uncertainty-aware interaction generation, for the trainer and for cold-refresh."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 
-from ucc_model.arrays import (
-    Floats,
-    Rows,
-    Sparse,
-    blocks,
-    edge_matrix,
-    holds,
-    top_columns,
-    user_degrees,
-)
+from ucc_model.arrays import Floats, Rows, Sparse, blocks, edge_matrix, top_columns
 from ucc_model.data.popularity import popularity_share
-from ucc_model.ranking.index import Index
 
 SAMPLED_USERS = 2000
+"""Eq. 3 is a mean, for which this many are enough."""
+
+
+@dataclass(frozen=True)
+class UserSearch:
+    """Asks for each item's `count` most certain users, among those whom it does not have."""
+
+    items: Floats
+    users: Floats
+    """Both are unit vectors."""
+    known: Sparse
+    """Items x users."""
+    count: int
+    keeps_sign: bool
+
+    def known_pairs(self) -> Rows:
+        """(2, pairs), in the order of the items."""
+        return np.array(self.known.tocoo().coords, np.int64)
+
+
+class CertainUsers(NamedTuple):
+    users: Rows
+    certainties: Floats
+    """Both are (items, count), best first. A known user has -inf."""
 
 
 def certainty(unit_items: Floats, unit_users: Floats) -> Floats:
@@ -35,6 +53,19 @@ def mean_scores(items: Floats, users: Floats) -> Floats:
     return means
 
 
+def search_with_numpy(search: UserSearch) -> CertainUsers:
+    """For the few items of a refresh. The trainer searches on its device."""
+    found = []
+    for block in blocks(len(search.items), len(search.users)):
+        certainties = certainty(search.items[block], search.users)
+        if not search.keeps_sign:
+            certainties = np.abs(certainties)
+        certainties[search.known[block].nonzero()] = -np.inf
+        best = top_columns(certainties, search.count)
+        found.append((best, np.take_along_axis(certainties, best, 1)))
+    return CertainUsers(*map(np.vstack, zip(*found, strict=True)))
+
+
 def generate(
     unit_items: Floats,
     unit_users: Floats,
@@ -42,45 +73,25 @@ def generate(
     budgets: Rows,
     alpha: float,
     printed_means: Floats | None = None,
+    search: Callable[[UserSearch], CertainUsers] = search_with_numpy,
 ) -> Sparse:
     """Eq. 4: each item's most certain new users, above its threshold and within its budget.
 
     `known` and the result are items x users. Given `mean_scores`, eq. 2-4 are taken as printed.
     """
-    wanted = np.flatnonzero(budgets)
-    index = None if printed_means is not None else Index.for_batch(unit_users, unit_items[wanted])
-    # With an approximate index to find the best users, a sample of them is enough for eq. 3.
-    step = len(unit_users) // SAMPLED_USERS if index and len(index.sketch) else 1
-    compared = np.ascontiguousarray(unit_users[::step])
-    items, users = [wanted[:0]], [wanted[:0]]
-    for block in blocks(len(wanted), len(compared)):
-        rows = wanted[block]
-        certainties, most = certainty(unit_items[rows], compared), int(budgets[rows].max())
-        if printed_means is None:
-            threshold = alpha * overall_certainty(certainties)
-        else:
-            certainties, threshold = np.abs(certainties), alpha * printed_means[rows]
-        if index and step > 1:
-            best, certainties = _best_by_index(index, unit_items[rows], known[rows], most)
-        else:
-            certainties[known[rows].nonzero()] = -np.inf
-            best = top_columns(certainties, most)
-            certainties = np.take_along_axis(certainties, best, 1)
-        passed = (certainties > threshold[:, None]) & (
-            np.arange(best.shape[1]) < budgets[rows, None]
-        )
-        items.append(rows[passed.nonzero()[0]])
-        users.append(best[passed])
-    return edge_matrix(np.concatenate(items), np.concatenate(users), known.shape)
-
-
-def _best_by_index(
-    index: Index, unit_items: Floats, known: Sparse, most: int
-) -> tuple[Rows, Floats]:
-    users, certainties = index.search(unit_items, most + int(user_degrees(known).max()))
-    certainties[holds(known, users)] = -np.inf
-    best = top_columns(certainties, most)
-    return np.take_along_axis(users, best, 1), np.take_along_axis(certainties, best, 1)
+    if not len(wanted := np.flatnonzero(budgets)):
+        return edge_matrix(wanted, wanted, known.shape)
+    items, count = unit_items[wanted], min(int(budgets.max()), len(unit_users))
+    if printed_means is None:
+        sample = np.ascontiguousarray(unit_users[:: max(1, len(unit_users) // SAMPLED_USERS)])
+        parts = (certainty(items[block], sample) for block in blocks(len(items), len(sample)))
+        overall = np.concatenate([overall_certainty(part) for part in parts])
+    else:
+        overall = printed_means[wanted]
+    best = search(UserSearch(items, unit_users, known[wanted], count, printed_means is None))
+    is_certain = best.certainties > alpha * overall[:, None]
+    passed = is_certain & (np.arange(count) < budgets[wanted, None])
+    return edge_matrix(wanted[passed.nonzero()[0]], best.users[passed], known.shape)
 
 
 def tapered_budgets(degrees: Rows, most: float, until: float) -> Rows:

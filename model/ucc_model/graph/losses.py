@@ -26,8 +26,8 @@ def bpr_loss(vectors: Tensor, table: Tensor, triples: Tensor, l2: float) -> Tens
     """Eq. 8 on `triples`: (3, batch) node rows of a user, a seen item and an unseen item."""
     user, seen, unseen = F.embedding(triples, vectors)
     margin = (user * (seen - unseen)).sum(1)
-    uses = torch.bincount(triples.flatten(), minlength=len(table)) / triples.shape[1]
-    return -F.logsigmoid(margin).mean() + l2 * (uses * table.square().sum(1)).sum()
+    penalty = table.square().sum(1).index_select(0, triples.flatten()).sum() / triples.shape[1]
+    return -F.logsigmoid(margin).mean() + l2 * penalty
 
 
 def softmax_loss(

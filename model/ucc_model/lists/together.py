@@ -22,7 +22,7 @@ LATEST_ITEMS, MOST_BASKETS, MOST_ENTRIES, STEPS, CANDIDATES = 5, 1000, 4000, 60,
 BASKETS_PER_USER, REPEATS_PER_USER, LARGEST_RISE = 10, 20, 4.0
 # The rest were chosen on the retail and grocery logs' windows before those that are reported.
 LATELY, USUALLY = 400, 40_000
-"""Half-lives, in visits. An item's rise is its share of the visits by one, over that by the other."""
+"""Half-lives, in visits. An item's rise is its share of visits by one, over that by the other."""
 SMALLEST_SHARE, RISE_POWER = 0.003, 0.6
 TREND_BASKETS = 20.0
 """What sells lately counts as this many baskets, which matters for an item that has few."""

@@ -12,8 +12,6 @@ from ucc_model.arrays import Floats, Mask, Rows, unit
 
 # Where a flat search begins to cost more than the rest of a request.
 APPROXIMATE_FROM = 20_000
-# Scoring this many pairs exactly takes about ten seconds on two cores.
-EXACT_PAIRS = 4e9
 # Deeper than a list, because the ranker lifts items into it from that far down.
 WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 100, 400
 SPARE_HITS, BASKET_ITEMS, ROUGH_PROBES = 10, 3, 4
@@ -51,15 +49,6 @@ class Index:
         codes = _inverted_lists(vectors)
         codes.nprobe = ROUGH_PROBES
         return cls(vectors, faiss.serialize_index(codes))
-
-    @classmethod
-    def for_batch(cls, vectors: Floats, queries: Floats) -> "Index":
-        """Flat unless that would take long."""
-        return (
-            cls.build(vectors, queries)
-            if len(vectors) * len(queries) > EXACT_PAIRS
-            else cls(vectors)
-        )
 
     @classmethod
     def for_requests(cls, items: Floats, users: Floats) -> "Index":

@@ -1,7 +1,7 @@
 """One user's history and basket, summed up for the signals."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,19 @@ SAME_VISIT_AGE, EARLIER_VISIT_ITEMS, EARLIER_VISIT_WEIGHT = 0.02, 10, 0.3
 STRENGTH, VISITS, AGE, FIRST_AGE, LATELY, OVER_TIME, LONG_WEIGHT, RECENT_WEIGHT = range(8)
 
 
+class KeptOff(NamedTuple):
+    """The items that are kept off a user's lists just now."""
+
+    seen: Rows
+    disliked: Rows
+    until: float
+    """When the first of them stops counting."""
+
+    def rows(self, include_seen: bool = False) -> set[int]:
+        """As a set. With `include_seen`, the seen ones may be listed and so are left out."""
+        return {*self.disliked.tolist(), *(() if include_seen else self.seen.tolist())}
+
+
 @dataclass(slots=True)
 class Profile:
     items: Rows
@@ -35,8 +48,7 @@ class Profile:
     first like, its visits decayed at two rates, and its weights in lasting and in recent taste."""
     visit_size: int
     """How many of them belong to the latest visit."""
-    seen: Rows
-    disliked: Rows
+    kept_off: KeptOff
 
     @property
     def long_weights(self) -> Floats:
@@ -70,8 +82,11 @@ class Profiler:
             self._places,
         )
         visit_size = _weigh(facts, self._age_per_visit > 0)
-        seen, disliked = _kept_off(histories.entries, entries, histories.seen_seconds, now)
-        return Profile(items, facts, visit_size, seen, disliked)
+        return Profile(items, facts, visit_size, self.kept_off(entries, now))
+
+    def kept_off(self, entries: Rows, now: float) -> KeptOff:
+        histories = self._histories
+        return KeptOff(*_kept_off(histories.entries, entries, histories.seen_seconds, now))
 
 
 @compiled
@@ -133,16 +148,17 @@ def _weigh(facts: Floats, has_clock: bool) -> int:
 @compiled
 def _kept_off(
     table: NDArray[Any], entries: Rows, seen_seconds: Floats, now: float
-) -> tuple[Rows, Rows]:
-    """The items that count as seen just now, and those that count as disliked."""
+) -> tuple[Rows, Rows, float]:
+    until = np.inf
     found, seen, disliked = np.empty(len(entries), np.int64), 0, len(entries)
     for at in entries:
         entry = table[at]
         if min(entry.time, now) + seen_seconds[entry.type] > now:
+            until = min(until, entry.time + seen_seconds[entry.type])
             if entry.effect == Effect.DISLIKE.value:
                 disliked -= 1
                 found[disliked] = entry.item
             elif entry.effect == Effect.LIKE.value or entry.effect == Effect.SEEN.value:
                 found[seen] = entry.item
                 seen += 1
-    return found[:seen], found[disliked:]
+    return found[:seen], found[disliked:], until

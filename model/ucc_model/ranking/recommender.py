@@ -29,11 +29,12 @@ from ucc_model.lists.together import Together
 from ucc_model.lists.trending import Trending
 from ucc_model.ranking.fallbacks import fallbacks
 from ucc_model.ranking.filters import Filters, conditions_of, only, unknown_among
-from ucc_model.ranking.profile import OVER_TIME, Profile, Profiler
+from ucc_model.ranking.profile import OVER_TIME, KeptOff, Profile, Profiler
 from ucc_model.ranking.query import Entry, Query
 from ucc_model.ranking.rules import Rules
 from ucc_model.ranking.selection import distinct, inner_products
 from ucc_model.ranking.served_items import ServedItems
+from ucc_model.ranking.shortlists import LENGTH, Shortlist, Shortlists
 from ucc_model.ranking.signal import Request, feature_names, known_signals
 from ucc_model.ranking.stages import Ranked, Scored, Stage, best_of, in_order, shortlist
 from ucc_model.ranking.user_vectors import user_vector
@@ -109,10 +110,12 @@ class Recommender:
     def erase(self, digest: str) -> None:
         """Trends keep the user's part until the recommender is made anew."""
         self._erased.add(digest)
+        self._shortlists = Shortlists()
         self.histories.erase(digest)
 
     def set_seen_rules(self, rules: SeenRules) -> None:
         self.histories.set_seen_rules(rules)
+        self._shortlists = Shortlists()
         self._lists_hold = (
             self.data.events is self.model.data.events
             and self.model.lists.holds_under(self.histories.effects, rules)
@@ -135,19 +138,19 @@ class Recommender:
         """
         user, count = self.trained_row(query.user_id), query.offset + query.k
         filtered, rules = self._filtered(query), self._rules(query)
-        has_stored = user is not None and self._is_as_trained(query)
-        if user is not None and has_stored and not (rules or query.explain):
-            rows, scores = self._from_bundle(user, filtered, count)
+        start = self._shortlist(query, user)
+        if start and not (rules or query.explain):
+            rows, scores = start.best(filtered, count)
             if len(rows) == count:
                 ranked = Ranked(rows.tolist(), scores.tolist())
-                new = self._new_items(query, user, None, filtered, count)
+                new = self._new_items(query, user, start.vector, filtered, count)
                 give_places(*ranked, new)
-                return self._entries(query, ranked, "personal", dict.fromkeys(new, "new"))
+                return self._entries(query, ranked, start.source, dict.fromkeys(new, "new"))
 
         request, eligible = self._request(query, user, filtered, without_variants=True)
         stages, source, companions = self._ranking(query, request, eligible)
-        if user is not None and has_stored:
-            stages.insert(0, partial(self._from_bundle, user))
+        if start:
+            stages.insert(0, start.best)
         if rules:
             new = self._new_items(query, user, request.vector, eligible, len(eligible))
             ranked = rules.arrange(stages, eligible, new, count)
@@ -218,16 +221,36 @@ class Recommender:
             return Rules(query, self.filters, self.items)
         return None
 
-    def _is_as_trained(self, query: Query) -> bool:
-        """Whether the list that the bundle holds for this user still answers the query."""
-        is_plain = not (query.basket or query.similar_to or query.include_seen)
-        is_plain &= query.kind == "recommend" and query.among is None
-        return self._lists_hold and is_plain and self.histories.is_as_stored(query.user_id or "")
+    def _shortlist(self, query: Query, user: int | None) -> Shortlist | None:
+        """The start of the ranking with no filter or rule: the bundle's, a kept one, or a new one.
 
-    def _from_bundle(self, user: int, eligible: Mask, k: int) -> Scored:
-        rows, scores = self.model.lists.rows[user], self.model.lists.scores[user]
-        kept = (eligible.take(rows) & (scores > -inf)).nonzero()[0][:k]
-        return rows.take(kept), scores.take(kept)
+        None where the query is better ranked by itself.
+        """
+        if query.kind != "recommend" or query.basket or query.among is not None:
+            return None
+        user_id, stored = query.user_id or "", self.model.lists
+        is_stored = self._lists_hold and not (query.similar_to or query.include_seen)
+        if user is not None and is_stored and self.histories.is_as_stored(user_id):
+            return Shortlist(stored.rows[user], stored.scores[user], "personal")
+        if query.where or query.category:
+            return None
+
+        latest = self.histories.latest_entry(user_id)
+        is_known = user is not None or latest >= 0
+        key = query.user_id if is_known else None, query.similar_to, query.include_seen
+        # With a clock, everyone's events move everyone's lists.
+        shared_version = self.items.version + self.model.has_clock * len(self.histories)
+        if query.now is None and (kept := self._shortlists.get(key, shared_version, latest)):
+            return kept
+        plain = Query(key[0], similar_to=key[1], include_seen=key[2], now=query.now)
+        request, eligible = self._request(plain, user, self.items.eligible, without_variants=True)
+        rows, scores = self._ranked_pool(plain, request, eligible)
+        until = (self._kept_off(plain) if plain.similar_to else request.profile.kept_off).until
+        start = rows[:LENGTH].astype(np.int32), scores[:LENGTH].copy()
+        made = Shortlist(*start, self._source(request), request.vector, until)
+        if query.now is None:
+            self._shortlists.put(key, latest, made)
+        return made
 
     def _request(
         self, query: Query, user: int | None, filtered: Mask, without_variants: bool = False
@@ -241,9 +264,10 @@ class Recommender:
         basket = np.array(self.items.ids.find(given), np.int64)
         profile = self.profile(query.user_id, basket, query.now)
         eligible = filtered.copy()
-        eligible[profile.disliked] = False
+        eligible[profile.kept_off.disliked] = False
         is_own = query.kind == "buy-again"
-        had = basket if query.include_seen or is_own else np.concatenate([basket, profile.seen])
+        seen = NO_ROWS if query.include_seen or is_own else profile.kept_off.seen
+        had = np.concatenate([basket, seen])
         eligible[had] = False
         if without_variants and self.filters.has_variants and query.among is None:
             eligible[self.filters.variants_of(had)] = False
@@ -268,21 +292,24 @@ class Recommender:
         if query.kind == "buy-again":
             return _Ranking([shortlist(partial(self._own_items, request)), *rest], "again")
 
-        source = "similar" if request.is_similar else "personal"
-        if request.vector is None and not (self.model.has_clock and len(request.profile.items)):
-            source = "popular"
+        source = self._source(request)
         if query.kind == "together":
             found = self._leaning(query, self._together.best(request.profile.items))
             return _Ranking([shortlist(lambda: found), *rest], source, found[0].tolist())
-
-        def ranked_pool() -> Scored:
-            is_sorting = query.among is not None
-            rows = np.flatnonzero(eligible & self.items.rankable) if is_sorting else None
-            pool = self._pool(request, rows)
-            found = in_order(pool.rows, self.score(pool))
-            return self._leaning(query, found) if query.similar_to else found
-
+        ranked_pool = partial(self._ranked_pool, query, request, eligible)
         return _Ranking([shortlist(ranked_pool), *rest], source)
+
+    def _source(self, request: Request) -> str:
+        if request.vector is None and not (self.model.has_clock and len(request.profile.items)):
+            return "popular"
+        return "similar" if request.is_similar else "personal"
+
+    def _ranked_pool(self, query: Query, request: Request, eligible: Mask) -> Scored:
+        is_sorting = query.among is not None
+        rows = np.flatnonzero(eligible & self.items.rankable) if is_sorting else None
+        pool = self._pool(request, rows)
+        found = in_order(pool.rows, self.score(pool))
+        return self._leaning(query, found) if query.similar_to else found
 
     def _pool(self, request: Request, rows: Rows | None = None) -> Pool:
         """Of the signals' candidates, or else of the given rows."""
@@ -350,6 +377,12 @@ class Recommender:
             vector = users[user] * readiness[user]
         if vector is None:
             return []
-        rows = self.exposure.contenders().for_vector(vector)
-        new: list[int] = rows[eligible[rows]][: count // SPACING].tolist()
-        return new
+        if not (new := self.exposure.contenders().for_vector(vector).tolist()):
+            return []
+        barred = self._kept_off(query).rows(query.include_seen)
+        barred.update(self.items.ids.find([query.similar_to or ""]))
+        return [row for row in new if eligible[row] and row not in barred][: count // SPACING]
+
+    def _kept_off(self, query: Query) -> KeptOff:
+        entries = self.histories.of_user(query.user_id) if query.user_id else NO_ROWS
+        return self._profiler.kept_off(entries, time.time() if query.now is None else query.now)

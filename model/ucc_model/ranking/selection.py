@@ -35,6 +35,20 @@ def first_allowed(rows: Rows, allowed: Mask, k: int) -> Rows:
 
 
 @compiled
+def first_scored(rows: Rows, scores: Floats, allowed: Mask, k: int) -> tuple[Rows, Floats]:
+    """The first k allowed `rows` and their scores. Those that score -inf are padding."""
+    most = min(k, len(rows))
+    found, found_scores, count = np.empty(most, np.int64), np.empty(most, scores.dtype), 0
+    for at, row in enumerate(rows):
+        if count == most:
+            break
+        if allowed[row] and scores[at] > -np.inf:
+            found[count], found_scores[count] = row, scores[at]
+            count += 1
+    return found[:count], found_scores[:count]
+
+
+@compiled
 def distinct(rows: Rows, marks: Mask) -> Rows:
     """Each row once, in the order given. `marks` is all False, before and after."""
     found, count = np.empty(len(rows), np.int64), 0

@@ -38,6 +38,8 @@ class ServedItems:
         """When it was placed as new, or 0."""
         self.placed: dict[int, Floats] = {}
         """By row, the direction that a refresh gave an item."""
+        self.version = 0
+        """It rises whenever an item is edited or placed."""
         self.terms = ItemTerms(model.text, self.catalogue, self.ids)
         self._likers: Rows = np.zeros(0, np.int64)
         self._known = 0
@@ -62,6 +64,7 @@ class ServedItems:
 
     def set_field(self, item_id: str, name: str, value: Any) -> None:
         row = self.row(item_id)
+        self.version += 1
         self.catalogue.set_field(item_id, name, value)
         if is_content(name, value):
             self.terms.forget(row)
@@ -80,6 +83,7 @@ class ServedItems:
 
     def place(self, row: int, direction: Floats | None) -> None:
         """Give an item a direction, or with None take it away."""
+        self.version += 1
         if direction is None:
             self.placed.pop(row, None)
         else:

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ucc_model.arrays import Floats, Mask, Rows
+from ucc_model.ranking.selection import first_scored
 
 Scored: TypeAlias = tuple[Rows, Floats]
 """Item rows and their scores, best first."""
@@ -47,9 +48,7 @@ def shortlist(find: Callable[[], Scored]) -> Stage:
     def stage(left: Mask, count: int) -> Scored:
         if not found:
             found.append(find())
-        rows, scores = found[0]
-        kept = left.take(rows).nonzero()[0][:count]
-        return rows.take(kept), scores.take(kept)
+        return first_scored(*found[0], left, count)
 
     return stage
 

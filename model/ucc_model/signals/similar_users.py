@@ -1,8 +1,8 @@
-"""What the users nearest to this one like. With a clock, live co-visits do this job better."""
+"""What the users nearest to a trained one like. With a clock, live co-visits do this job better."""
 
 import numpy as np
 
-from ucc_model.arrays import NO_ROWS, Arrays, Floats, Mask, Rows
+from ucc_model.arrays import NO_ROWS, Arrays, Floats, Mask, Rows, blocks
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.ranking.index import Index
@@ -25,20 +25,21 @@ class SimilarUsers(Signal):
 
     @classmethod
     def fit(cls, training: Training) -> Arrays:
-        return {"sketch": Index.rough(training.user_vectors).sketch}
+        users = training.user_vectors
+        index = Index.rough(users)
+        found = [index.search(users[block], VOTERS + 1)[0] for block in blocks(len(users), VOTERS)]
+        return {"nearest": np.vstack(found).astype(np.int32)}
 
     def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
         super().__init__(arrays, model, items)
-        self._users = Index(model.user_vectors, arrays["sketch"])
         self._tally = np.zeros((items.trained, 2), np.float32)
         self._touched = NO_ROWS
 
     def propose(self, request: Request) -> Proposal:
-        voters = NO_ROWS
-        if request.vector is not None:
-            voters = self._users.search(request.vector[None], VOTERS + 1)[0][0]
+        nearest = self.arrays["nearest"]
+        voters = nearest[0, :0] if request.user is None else nearest[request.user, 1:]
         self._touched, candidates, best = _vote(
-            voters[voters != request.user],
+            voters,
             self.model.liked.offsets,
             self.model.liked.values,
             self._tally,

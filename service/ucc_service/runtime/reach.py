@@ -59,8 +59,7 @@ def _places_of(state: State, user: int) -> list[int]:
     rows = recommender.exposure.contenders().for_vector(vector)
     if recommender.filters.has_variants:  # which keep each other out
         return list(_listed(state, user).intersection(rows.tolist()))
-    profile = recommender.profile(model.user_ids[user])
-    kept_off = {*profile.seen.tolist(), *profile.disliked.tolist()}
+    kept_off = recommender.profile(model.user_ids[user]).kept_off.rows()
     unseen = [row for row in rows[state.items.eligible[rows]].tolist() if row not in kept_off]
     return unseen[: LIST_LENGTH // SPACING]
 

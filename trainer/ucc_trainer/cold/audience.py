@@ -10,7 +10,7 @@ import numpy as np
 
 from ucc_model.arrays import Floats, Lists, Rows, Sparse, blocks, holds, top_columns, user_degrees
 from ucc_model.bundle.model import Model
-from ucc_model.cold.audience_weights import USUAL_MIX, AudienceWeights
+from ucc_model.cold.audience_weights import USUAL_MIX, USUAL_TRAITS, AudienceWeights
 from ucc_model.cold.placement import Evidence, Leads, default_reach, find_leads
 from ucc_trainer.cold.held_items import FEWEST_ITEMS, FEWEST_USERS, MOST_ITEMS
 from ucc_trainer.cold.softmax import fit_softmax
@@ -20,7 +20,6 @@ REVEALED = 0, 1, 3
 CANDIDATES = 300
 
 # These were chosen on items held out of Yelp2018's and Gowalla's training files.
-USUAL_TRAITS = 0.16, 0.3, -0.4
 SHARPNESS, USUAL_COSINE = 6.0, 0.75
 """Log odds for each unit of cosine, and the cosine of an audience's members."""
 FIRMNESS = 1.0
@@ -43,8 +42,7 @@ class Expectation:
 @dataclass(frozen=True)
 class AudienceLesson:
     mix: Floats = field(default_factory=lambda: AudienceWeights().mix)
-    traits: Floats = field(default_factory=lambda: np.array(USUAL_TRAITS, np.float32))
-    """The weights of `_traits` in the logarithm of a user's readiness."""
+    traits: Floats = field(default_factory=lambda: AudienceWeights().traits)
     expected: dict[int, Expectation] = field(default_factory=dict)
     """By the number of users that a new item has."""
 
@@ -62,7 +60,7 @@ class _Trials:
 
 def with_audience(model: Model, lesson: AudienceLesson) -> Model:
     readiness = _readiness(_traits(model), lesson.traits)
-    return replace(model, audience=AudienceWeights(lesson.mix, readiness))
+    return replace(model, audience=AudienceWeights(lesson.mix, lesson.traits, readiness))
 
 
 def learn_audience(model: Model, whole: Graph, seed: int) -> AudienceLesson:

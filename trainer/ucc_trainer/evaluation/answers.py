@@ -36,7 +36,7 @@ def answer(recommender: Recommender, question: Question, include_seen: bool = Fa
     """With the list that the service would give, as the method SERVED."""
     query = Query(question.user_id, question.basket, include_seen=include_seen, now=question.time)
     ids, profile = recommender.items.ids, recommender.profile(query.user_id, now=query.now)
-    seen = set() if include_seen else {*profile.seen.tolist(), *profile.disliked.tolist()}
+    seen = set() if include_seen else profile.kept_off.rows()
     rows = (ids.rows.get(item_id, UNKNOWN) for item_id in question.wanted)
     listed = ids.find(entry["item_id"] for entry in recommender.recommend(query))
     lists: dict[str, Rows] = {SERVED: np.array(listed, np.int64)}

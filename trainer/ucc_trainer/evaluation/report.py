@@ -17,6 +17,10 @@ from ucc_trainer.reading.files import Summary
 from ucc_trainer.train import Outcome
 
 SAMPLE_USERS, SAMPLE_LENGTH = 4, 6
+FROM_VALIDATION = (
+    *("verdict", "baseline_wins", "clearly_better", "protocol", "tested_users", "scores"),
+    *("situations", "decay", "new_items", "signals", "trials"),
+)
 
 
 def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float]) -> dict[str, Any]:
@@ -26,6 +30,7 @@ def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float])
     generated = np.bincount(groups, np.diff(model.generated.offsets), GROUPS).astype(int)
     return {
         "model": model.version,
+        "validated_as": model.data.manifest.validated_as,
         "verdict": verdict(outcome),
         "baseline_wins": not _beats_baselines(evidence.scores),
         "clearly_better": _is_clearly_better(evidence.scores),
@@ -55,6 +60,11 @@ def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float])
         "samples": _samples(Recommender(model)),
         "trials": outcome.trials,
     }
+
+
+def with_validation_of(earlier: dict[str, Any], report: dict[str, Any]) -> dict[str, Any]:
+    """An update is not validated, so its report repeats those figures of the one before."""
+    return report | {name: earlier[name] for name in FROM_VALIDATION}
 
 
 def report_files(report: dict[str, Any], read: Summary | None) -> dict[str, bytes]:

@@ -18,6 +18,8 @@ from ucc_trainer.fitting.objective import Objective
 
 # Adam's usual memory of a thousand steps is far longer than the whole run.
 BETAS = 0.8, 0.95
+CHECK_EVERY = 50
+"""Steps. Reading the loss makes the host wait for a GPU."""
 
 
 def fit(
@@ -41,7 +43,8 @@ def fit(
         optimiser.param_groups[0]["lr"] = job.rate * min(1, 2 * (1 - step / job.steps))
         optimiser.zero_grad()
         loss = objective(table, step)
-        _require_finite(loss)
+        if step % CHECK_EVERY == CHECK_EVERY - 1:
+            _require_finite(loss)
         torch.autograd.backward(loss)
         optimiser.step()
         if job.teacher is not None:

@@ -8,7 +8,9 @@ from contextlib import suppress
 import torch
 
 from ucc_model.errors import UserError
+from ucc_model.graph.generation import UserSearch
 from ucc_model.graph.hardware import Hardware
+from ucc_trainer.fitting.device_search import search_on_device
 from ucc_trainer.fitting.distributed import Ranks
 from ucc_trainer.fitting.fit import fit
 from ucc_trainer.fitting.fit_ranker import fit_ranker
@@ -30,8 +32,11 @@ def lead(device: str) -> None:
         send(_describe(hardware, ranks))
         while True:
             job = pickle.load(sys.stdin.buffer)
-            if isinstance(job, RankerJob):  # too small to share among ranks
+            # The first two are too small to share among ranks.
+            if isinstance(job, RankerJob):
                 send(fit_ranker(job, hardware.device))
+            elif isinstance(job, UserSearch):
+                send(search_on_device(job, hardware.device))
             else:
                 ranks.from_leader(job)
                 send(fit(job, hardware, lambda: send(None), ranks))

@@ -32,10 +32,10 @@ def fit_ranker(job: RankerJob, device: torch.device) -> Ranker:
     hidden, bias, output = random(UNITS, len(mean)), random(UNITS), random(UNITS)
     optimiser = torch.optim.AdamW([hidden, output], weight_decay=WEIGHT_DECAY, fused=True)
     optimiser.add_param_group({"params": [linear, bias], "weight_decay": 0})
-    for step in range(job.steps):
+    batches = torch.as_tensor(rng.integers(len(table), size=(job.steps, BATCH)), device=device)
+    for step, some in enumerate(batches):
         for group in optimiser.param_groups:
             group["lr"] = RATE * min(1, 1.5 * (1 - step / job.steps))
-        some = torch.as_tensor(rng.integers(len(table), size=BATCH), device=device)
         features = table[some].float().sub_(mean).div_(spread)
         units = torch.nn.functional.linear(features, hidden, bias).relu_()
         logits = features @ linear + units @ output + offsets[some].clamp(min=-1e4)

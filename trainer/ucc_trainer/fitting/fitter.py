@@ -12,6 +12,7 @@ import joblib
 from rich.progress import Progress
 
 from ucc_model.errors import UserError
+from ucc_model.graph.generation import CertainUsers, UserSearch
 from ucc_model.ranking.ranker import Ranker
 from ucc_trainer.fitting.job import Fitted, Job, RankerJob
 
@@ -63,6 +64,10 @@ class Fitter:
         """Waits until torch has loaded."""
         return str(self._receive())
 
+    @property
+    def has_gpu(self) -> bool:
+        return self.hardware.startswith("cuda")
+
     def fit(self, job: Job, label: str) -> Fitted:
         self._send(job)
         task = self.progress.add_task(label, total=job.steps)
@@ -75,7 +80,12 @@ class Fitter:
         ranker: Ranker = self._receive()
         return ranker
 
-    def _send(self, job: Job | RankerJob) -> None:
+    def search(self, search: UserSearch) -> CertainUsers:
+        self._send(search)
+        found: CertainUsers = self._receive()
+        return found
+
+    def _send(self, job: Job | RankerJob | UserSearch) -> None:
         assert self.hardware and self._process.stdin
         with suppress(BrokenPipeError):
             pickle.dump(job, self._process.stdin, pickle.HIGHEST_PROTOCOL)

@@ -14,6 +14,7 @@ from ucc_model.graph.hardware import Hardware
 from ucc_model.graph.kernels import directions
 from ucc_model.graph.lightgcn import LightGCN
 from ucc_trainer.fitting.distributed import Ranks
+from ucc_trainer.fitting.sampling import Deck
 from ucc_trainer.fitting.settings import Settings
 
 WEAK_VIEWS = 4
@@ -21,7 +22,7 @@ USER_BLOCK = 128
 
 
 class Objective:
-    """Eq. 9 on the whole graph. Samples come from NumPy, so every device draws the same."""
+    """Eq. 9 on the whole graph. A step copies nothing to the device, and reads nothing back."""
 
     def __init__(
         self,
@@ -46,9 +47,7 @@ class Objective:
         self._edge_weights = weighted.data
         self._positives = Adjacency(weighted, hardware, power=0)
         self._activity = self._on_device(weighted.sum(axis=1))
-        popularity = item_degrees(observed)
-        odds = np.where(popularity > 0, popularity.astype(float) ** settings.negative_power, 0)
-        self._negative_odds = odds / odds.sum()
+        self._all_users, self._all_items = map(self._deck, observed.shape)
 
     def __call__(self, table: Tensor, step: int) -> Tensor:
         """`table` has this rank's columns. The ranks' results add up to the loss."""
@@ -68,25 +67,22 @@ class Objective:
         if self._settings.against == "weak":  # as SGL does
             unit = directions(whole(self._weak[(step + 1) % WEAK_VIEWS](table)))
         sides = [self._users, self._items]
-        user_side, item_side = map(self._consistency, weak.split(sides), unit.split(sides))
+        decks = self._all_users, self._all_items
+        user_side, item_side = map(self._consistency, weak.split(sides), unit.split(sides), decks)
         return losses.total_loss(recommendation, user_side + item_side, self._settings.mu)
 
-    def _consistency(self, weak: Tensor, strong: Tensor) -> Tensor:
-        blocks, share = self._ranks.own_samples(
-            self._random_blocks(len(weak), self._settings.block)
-        )
+    def _consistency(self, weak: Tensor, strong: Tensor, nodes: Deck) -> Tensor:
+        blocks, share = self._ranks.own_samples(nodes.blocks(self._settings.block))
         return share * losses.consistency_loss(
             weak, strong, blocks, self._settings.tau, self._hardware.dense
         )
 
     def _softmax(self, unit: Tensor) -> Tensor:
         # One set of negatives for everyone fails, so each block of users has its own.
-        blocks = self._random_blocks(self._users, USER_BLOCK)
-        shape = len(blocks), self._settings.negatives
-        counts = self._rng.multinomial(shape[0] * shape[1], self._negative_odds)
-        negatives = self._rng.permutation(np.repeat(np.arange(self._items), counts))
+        blocks = self._all_users.blocks(USER_BLOCK)
+        negatives = self._negatives.draw(len(blocks) * self._settings.negatives)
         own_blocks, share = self._ranks.own_samples(blocks)
-        own_negatives, _ = self._ranks.own_samples(self._on_device(negatives).view(shape))
+        own_negatives, _ = self._ranks.own_samples(negatives.view(len(blocks), -1))
         # This loss is a mean over edges, so a rank's share goes by its users' activity.
         by_activity = self._activity[own_blocks].sum() / self._activity[blocks].sum()
         return (share if own_blocks is blocks else by_activity) * losses.softmax_loss(
@@ -98,6 +94,13 @@ class Objective:
             self._settings.temperature,
             self._hardware.dense,
         )
+
+    @cached_property
+    def _negatives(self) -> Deck:
+        """With a place for each edge, even the rarest item is among them."""
+        popularity = item_degrees(self._observed).astype(float)
+        odds = np.where(popularity > 0, popularity**self._settings.negative_power, 0)
+        return Deck.weighted(odds, self._observed.nnz, self._rng, self._hardware.device)
 
     def _squared(self, vectors: Tensor, table: Tensor) -> Tensor:
         error = losses.squared_loss(vectors, *self._own_edges)
@@ -116,27 +119,31 @@ class Objective:
         return users, EdgeList(edges, self._hardware.device), confidence
 
     def _bpr(self, vectors: Tensor, table: Tensor) -> Tensor:
-        pairs = self._draw_edges()
-        unseen = self._rng.integers(self._items, size=len(pairs[0]))
-        clashes = np.flatnonzero(np.asarray(self._observed[pairs[0], unseen]))
-        unseen[clashes] = self._rng.integers(self._items, size=len(clashes))
-        triples = self._on_device(np.vstack([pairs, unseen + self._users]))
+        """Edges come in user order, so that gathering their vectors is fast."""
+        keys, all_edges = self._edge_keys
+        drawn = keys[all_edges.draw(min(len(keys), self._settings.batch)).sort().values]
+        users, seen = drawn // self._items, drawn % self._items
+        unseen, second_try = (self._any_item.draw(len(users)) for _ in range(2))
+        wanted = users * self._items + unseen
+        clashes = keys[torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)] == wanted
+        unseen = torch.where(clashes, second_try, unseen)
+        triples = torch.stack([users, seen + self._users, unseen + self._users])
         triples, share = self._ranks.own_samples(triples, dim=1)
         return share * losses.bpr_loss(vectors, table, triples, self._settings.l2)
 
-    def _draw_edges(self) -> np.ndarray:
-        """(2, batch) node rows, in user order so that gathering them is fast."""
-        edges, batch = self._observed.nnz, self._settings.batch
-        drawn = (
-            np.arange(edges) if edges <= batch else np.sort(self._rng.integers(edges, size=batch))
-        )
-        return np.stack([self._edge_users[drawn], self._observed.indices[drawn] + self._users])
+    @cached_property
+    def _edge_keys(self) -> tuple[Tensor, Deck]:
+        """Each edge as one number, in order, and a deck of their places."""
+        keys = np.sort(self._edge_users * self._items + self._observed.indices)
+        return self._on_device(keys), self._deck(len(keys))
 
-    def _random_blocks(self, nodes: int, size: int) -> Tensor:
-        """Equal blocks that cover the nodes. A few nodes come twice to fill the last."""
-        count = max(1, nodes // size)
-        order = self._rng.permutation(nodes)
-        return self._on_device(np.concatenate([order, order[: -nodes % count]])).view(count, -1)
+    @cached_property
+    def _any_item(self) -> Deck:
+        equal_odds = np.ones(self._items)
+        return Deck.weighted(equal_odds, self._observed.nnz, self._rng, self._hardware.device)
+
+    def _deck(self, count: int) -> Deck:
+        return Deck(np.arange(count), self._rng, self._hardware.device)
 
     def _network(self, edges: Sparse) -> LightGCN:
         return LightGCN(Adjacency(edges, self._hardware), self._settings.layers, self._settings.ego)
