@@ -1,4 +1,4 @@
-"""`ucc train FILE` with no options, beside tuned ALS and tuned item neighbours.
+"""`ucc train FILE` with no options, beside two tuned ALS libraries and tuned item neighbours.
 
     python -m benchmarks.auto [--only ours|peers] [CASE]...
 
@@ -30,7 +30,15 @@ from benchmarks.common import (
     table,
     timed_training,
 )
-from benchmarks.peers import NEIGHBOUR_MODELS, als, als_scores, neighbour_similarity
+from benchmarks.peers import (
+    LARGE_IALS,
+    NEIGHBOUR_MODELS,
+    als,
+    als_scores,
+    ials,
+    neighbour_similarity,
+    tune_ials,
+)
 from ucc_model.bundle.files import list_bundles
 from ucc_model.data.cooccurrence import find_neighbours
 from ucc_model.data.effects import UNTYPED
@@ -101,6 +109,10 @@ def als_recall(train, test, point):
     return score(als_scores(als(train, *point)), train, test).recall.value
 
 
+def ials_recall(train, test, parameters):
+    return score(ials(train, **parameters), train, test).recall.value
+
+
 def tune_als(train, test):
     """Factors, regularization and alpha, each in turn, until none moves."""
     recall = cache(partial(als_recall, train, test))
@@ -127,11 +139,16 @@ def peers_on(name, train, test):
     sides, kinds = matrices(train, test), ["ours", *NEIGHBOUR_MODELS]
     if CASES[name] is None:
         by_als = max(als_recall(*sides, point) for point in [(256, 30, 20), (256, 100, 40)])
-        return by_als, max(neighbour_recall(*sides, kind, 200) for kind in kinds)
+        return (
+            by_als,
+            ials_recall(*sides, LARGE_IALS),
+            max(neighbour_recall(*sides, kind, 200) for kind in kinds),
+        )
     held = CASES[name][1](train)
     inner = matrices(train.take(~held), train.take(held))
     best = max(product(kinds, [5, 20, 50, 200]), key=lambda each: neighbour_recall(*inner, *each))
-    return als_recall(*sides, tune_als(*inner)), neighbour_recall(*sides, *best)
+    by_ials = ials_recall(*sides, tune_ials(*inner))
+    return als_recall(*sides, tune_als(*inner)), by_ials, neighbour_recall(*sides, *best)
 
 
 def main():
@@ -139,9 +156,9 @@ def main():
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--only", choices=["ours", "peers"])
     given = parser.parse_args()
-    table("Data", "UCC", "Seconds", "ALS", "Item neighbours")
+    table("Data", "UCC", "Seconds", "`implicit` ALS", "`irspack` iALS", "Item neighbours")
     for name in given.cases:
-        ours, peers = ["", ""], ["", ""]
+        ours, peers = ["", ""], ["", "", ""]
         with scratch() as folder:
             train, test = files_of(name, folder)
             if given.only != "peers":

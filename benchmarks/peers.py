@@ -1,4 +1,4 @@
-"""`implicit`'s models, and the same behind plain FastAPI routes."""
+"""`implicit`'s and `irspack`'s models, and `implicit` behind plain FastAPI routes."""
 
 import argparse
 import warnings
@@ -7,11 +7,13 @@ from typing import Annotated
 from zlib import crc32
 
 import numpy as np
+import optuna
 import scipy.sparse as sp
 import uvicorn
 from fastapi import FastAPI, Query
 from implicit.als import AlternatingLeastSquares
 from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
+from irspack import Evaluator, IALSRecommender
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
@@ -21,6 +23,8 @@ from ucc_model.bundle.files import read_bundle
 CATEGORIES = 20
 FILTERED_ITEMS = 200_000, 20_000, 12
 NEIGHBOUR_MODELS = {"cosine": CosineRecommender, "BM25": BM25Recommender}
+# `implicit`'s best setting on Yelp2018 in irspack's terms, with the fewest epochs that match it.
+LARGE_IALS = {"n_components": 256, "alpha0": 0.05, "reg": 1.5, "nu": 0.0, "train_epochs": 8}
 
 
 def als(train, factors, regularization=30, alpha=20, iterations=15):
@@ -30,6 +34,18 @@ def als(train, factors, regularization=30, alpha=20, iterations=15):
         )
         model.fit(sp.csr_matrix(train), show_progress=False)
     return model
+
+
+def ials(train, **parameters):
+    """irspack's iALS, as a function from user rows to their scores."""
+    return IALSRecommender(sp.csr_matrix(train), **parameters).learn().get_score
+
+
+def tune_ials(train, test):
+    """Its parameters, by its own tuner with that tuner's default of 20 trials."""
+    evaluator = Evaluator(sp.csr_matrix(test), cutoff=20, target_metric="recall")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    return IALSRecommender.tune(sp.csr_matrix(train), evaluator, tuning_random_seed=0)[0]
 
 
 def als_scores(model):

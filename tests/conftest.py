@@ -12,7 +12,7 @@ from ucc.commands.sample import write_sample
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("UCC_")]:
-    if name not in ("UCC_DATA", "UCC_ROUNDS"):
+    if name not in ("UCC_DATA", "UCC_ROUNDS", "UCC_FAULT_ROUNDS"):
         del os.environ[name]  # above all, no test may reach a real database
 
 

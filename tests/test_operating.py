@@ -71,7 +71,7 @@ def test_history_and_catalogue_outlive_a_refusal_and_a_rollback(http, home, tmp_
 
 def test_a_new_items_file_replaces_the_catalogue(http, home, sample, tmp_path):
     rows = [line.split(",") for line in sample[1].read_text().splitlines()[1:]]
-    kept = [(id_, "" if id_ == "rustic-teapot" else names) for id_, _, names in rows[:400]]
+    kept = [(id_, "" if id_ == "rustic-teapot" else names) for id_, _, names, *_ in rows[:400]]
     ucc(
         "train",
         "--items",
@@ -144,7 +144,7 @@ def test_a_week(sample, tmp_path):
         return server.http.get("/readyz").json()["model"]
 
     def lists(http):
-        return [http.get(f"/recommend/customer-{number}").json() for number in range(0, 1500, 10)]
+        return [http.get(f"/recommend/customer-{n}").json()["items"] for n in range(0, 1500, 10)]
 
     ucc(*schedule, "--first")
     train_if_new(Home(home), exports, None, QUICK)

@@ -73,13 +73,13 @@ def test_the_report_beats_each_simple_list_and_is_what_the_next_visits_get(shop,
     assert found["recall"]["value"] == pytest.approx(served, rel=0.3)
 
 
-@pytest.mark.parametrize("time", [ENDED, ENDED + 30 * 86_400, 0.0, 4102444800.0])
+@pytest.mark.parametrize("time", [ENDED + 30 * 86_400, 0.0, 4102444800.0])
 def test_a_rush_makes_a_trend_whatever_the_wall_clock_says(recommender, time):
-    before = top(recommender)
-    quiet = top(recommender, k=ITEMS)[-1]
+    quiet, on_time = top(recommender, k=ITEMS)[-1], Recommender(recommender.model)
     recommender.add_events(rush(quiet, time=time))
+    on_time.add_events(rush(quiet))
     assert quiet in top(recommender, k=3)
-    assert len(set(before[:4]) & set(top(recommender))) >= 3
+    assert top(recommender) == top(on_time)
 
 
 def test_an_untrained_item_is_ranked_once_it_has_earned_it(recommender):
@@ -167,7 +167,8 @@ def test_a_signal_in_one_new_file_shows_over_http_in_the_export_and_in_the_repor
     ucc("train", file, *RANKED, "--home", home, env=env)
 
     report = json.loads(next(home.glob("models/*/report.json")).read_text())
-    assert report["signals"]["sequel"] > 0.05
+    served, student = (report["scores"][name]["recall"]["value"] for name in ("served", "student"))
+    assert "sequel" in report["signals"] and served > student + 0.1
     assert "sequel" in next(home.glob("models/*/report.html")).read_text()
     ucc("export", "--out", tmp_path / "lists.csv", "--home", home, env=env)
     assert "\nana,book7-2," in (tmp_path / "lists.csv").read_text()

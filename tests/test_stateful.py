@@ -21,6 +21,7 @@ from hypothesis.stateful import (
 from rich.progress import Progress
 from starlette.testclient import TestClient
 
+from tests import reference_lists as reference
 from tests.harness import eventually, ids, post_events, refresh, write_csv
 from tests.in_process import LastingFitter
 from ucc.commands import training
@@ -49,9 +50,26 @@ UNDOS = {
 TYPES = [*LIKES, *UNDOS, "dislike", "own", "impression"]
 typed = st.tuples(st.sampled_from(TYPES), st.sampled_from([0, 1, 2]))
 
+ATTRIBUTES = st.fixed_dictionaries(
+    {},
+    optional={
+        "price": st.sampled_from([5, 12.5, 40, None]),
+        "brand": st.sampled_from(["acme", "bolt", None]),
+        "regions": st.sampled_from([["EU"], ["EU", "US"], None]),
+    },
+)
+CONDITIONS = ["price<10", "price>=12.5", "brand=acme|bolt", "brand!=acme", "regions=US"]
+OPTIONS = reference.rules(CONDITIONS, ["brand:1", "regions:2"], ITEMS)
+ROUTES = ["recommend", "trending", "new", "together", "similar", "buy-again", "among"]
+
+
+def first_attributes(number):
+    brand, regions = ["acme", "bolt", "cove"][number % 3], [["EU"], ["US", "UK"]][number % 2]
+    return {"price": 1 + number % 20, "brand": brand, "regions": regions}
+
 
 def standing(events, impression):
-    """From one user's (item, type, quantity) events: the items liked, seen and disliked."""
+    """From one user's (item, type, quantity) events: the items liked, seen, disliked and bought."""
     likes, seen, disliked = [], set(), set()
     for item, type_, quantity in events:
         if type_ in LIKES:
@@ -68,7 +86,7 @@ def standing(events, impression):
                 matching[-1][2] -= quantity or matching[-1][2]
             likes = [like for like in likes if like[2]]
     liked = {like[0] for like in likes}
-    return liked, liked | seen, disliked
+    return liked, liked | seen, disliked, {like[0] for like in likes if like[1] != "addToCart"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +107,9 @@ class Shop(RuleBasedStateMachine):
         self.hidden, self.similar_to = set(), {}
         self.rare = {f"i{n}" for n in range(12)}
         self.models, self.held = [self._trained_now()], False
+        self.described, self.attributes = {item for _, item in pairs}, defaultdict(dict)
         self.start()
+        self._set_attributes({f"i{n}": first_attributes(n) for n in range(30)})
 
     def start(self):
         self.http = TestClient(
@@ -128,7 +148,7 @@ class Shop(RuleBasedStateMachine):
             counted = {"quantity": quantity} if quantity else {}
             post_events(self.http, (user, item), type=type_, timestamp=time.time(), **counted)
             self.events[user].append((item, type_, quantity))
-        _, seen, disliked = standing(self.events[user], self.impression)
+        _, seen, disliked, _ = standing(self.events[user], self.impression)
         listed = ids(self.http.get(f"/recommend/{quote(user, safe='')}?k=100"))
         assert not (seen | disliked) & set(listed)
 
@@ -145,6 +165,7 @@ class Shop(RuleBasedStateMachine):
         refresh(self.http, item, user_ids=first_users, similar_to=["i20"] if like_another else None)
         for user in dict.fromkeys(first_users):
             self.events[user].append((item, "interaction", 0))
+        self.described.add(item)
         if like_another:
             self.similar_to[item] = "i20"
 
@@ -154,6 +175,74 @@ class Shop(RuleBasedStateMachine):
             f"/items/{quote(item, safe='')}", json={"hidden": hidden}
         ).raise_for_status()
         (self.hidden.add if hidden else self.hidden.discard)(item)
+
+    @rule(item=items, attributes=ATTRIBUTES.filter(bool))
+    def edit(self, item, attributes):
+        self._set_attributes({item: attributes})
+
+    def _set_attributes(self, by_item):
+        edits = [{"item_id": item, "attributes": each} for item, each in by_item.items()]
+        self.http.patch("/items", json={"items": edits}).raise_for_status()
+        for item, attributes in by_item.items():
+            self.attributes[item] |= attributes
+        self.described.update(by_item)
+
+    @rule(route=st.sampled_from(ROUTES), user=users, options=OPTIONS, as_scenario=st.booleans())
+    def ask(self, route, user, options, as_scenario):
+        _, seen, disliked, bought = standing(self.events[user], self.impression)
+        eligible, kept_off = self._with_vectors(), {*options.get("exclude", ()), *disliked}
+        if route == "buy-again":
+            eligible = bought
+        elif route == "among":
+            eligible = {f"i{n}" for n in range(0, 30, 2)}
+        elif route == "new" or "where" in options:
+            eligible |= self.described
+        if route != "buy-again" and not options.get("include_seen"):
+            kept_off |= seen
+        if route in ("together", "similar"):
+            kept_off.add("i1")
+        eligible = {
+            item
+            for item in eligible - kept_off - self.hidden
+            if all(reference.holds(self.attributes[item], c) for c in options.get("where", ()))
+        }
+        if as_scenario:
+            self.http.put("/scenarios/page", json=options).raise_for_status()
+        given = {"scenario": "page"} if as_scenario else options
+        listed = self._listed(route, user, given)
+        reference.check_rules(listed, eligible, options, self.attributes)
+        page = self._listed(route, user, given | {"offset": 1, "k": 2})
+        assert page == listed[1:3]
+
+    def _listed(self, route, user, options):
+        if route == "among":
+            body = {"user_id": user, "among": [f"i{n}" for n in range(0, 30, 2)], **options}
+            return ids(self.http.post("/recommend", json=body))
+        if route in ("recommend", "buy-again"):
+            return ids(self.http.get(f"/{route}/{quote(user, safe='')}", params=options))
+        path = f"/{route}/i1" if route in ("together", "similar") else f"/{route}"
+        return ids(self.http.get(path, params={"user_id": user, **options}))
+
+    @rule(item=st.sampled_from(["i0", "i15"]))
+    def ask_for_an_audience(self, item):
+        reply = self.http.get(f"/audience/{item}?k=100").raise_for_status().json()
+        audience = [each["user_id"] for each in reply["users"]]
+        assert len(set(audience)) == len(audience) > 0
+        for user in audience:
+            _, seen, disliked, _ = standing(self.events[user], self.impression)
+            assert self.events[user] and item not in seen | disliked
+
+    @rule(user=users)
+    def look_up(self, user):
+        stored = self.http.get(f"/users/{quote(user, safe='')}").json()["events"]
+        assert sorted(each["item_id"] for each in stored) == sorted(e[0] for e in self.events[user])
+
+    @rule(customer=users, item=items)
+    def log_in(self, customer, item):
+        visitor = f"visitor {time.time_ns()}"
+        post_events(self.http, (visitor, item), type="Purchase", timestamp=time.time())
+        self.http.post("/users/merge", json={"from": visitor, "into": customer}).raise_for_status()
+        self.events[customer].append((item, "Purchase", 0))
 
     @rule(user=users)
     def erase(self, user):
@@ -195,7 +284,9 @@ class Shop(RuleBasedStateMachine):
         assert self._lists() == before
 
     def _lists(self):
-        return [self.http.get(f"/recommend/{quote(user, safe='')}").json() for user in USERS]
+        return [
+            self.http.get(f"/recommend/{quote(user, safe='')}").json()["items"] for user in USERS
+        ]
 
     @invariant()
     def lists_hold_exactly_what_is_eligible(self):
@@ -212,7 +303,7 @@ class Shop(RuleBasedStateMachine):
 
         eventually(has_settled, seconds=20)
         for user in [*USERS, EVERYTHING]:
-            _, seen, disliked = standing(self.events[user], self.impression)
+            _, seen, disliked, _ = standing(self.events[user], self.impression)
             unseen = expected - self.hidden - seen - disliked
             for query, eligible in [
                 ({"k": 3}, unseen),
