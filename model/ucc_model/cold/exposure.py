@@ -11,7 +11,9 @@ from math import ceil, log2
 
 import numpy as np
 
-from ucc_model.arrays import NO_ROWS, Floats, Rows, Sparse, blocks, top_columns, with_room
+from ucc_model.arrays import Floats, Rows, Sparse, blocks, top_columns, with_room
+from ucc_model.compiled import compiled
+from ucc_model.ranking.selection import dot
 
 SPACING = 4
 """Every fourth place of a list may go to a new item. That is the cap on them."""
@@ -21,6 +23,8 @@ One place costs other items about 3% of their recall on Yelp2018."""
 LEVELS, LEVELS_PER_HALVING = 32, 4
 SIZES = 0.5 ** (np.arange(LEVELS) / LEVELS_PER_HALVING)
 """The shares of its full size that an audience can shrink to."""
+STEPS = 127
+"""A code's value for 1. The inner product of two unit vectors' codes fits in 16 bits."""
 
 
 @dataclass(frozen=True)
@@ -74,17 +78,19 @@ class Contenders:
     rows: Rows
     directions: Floats
     cutoffs: Floats
+    codes: Rows
+    """(dim, at least as many items): the directions in 8 bits, to rule most of them out fast."""
 
     def for_vector(self, vector: Floats) -> Rows:
         """The items whose audience a vector is in, fittest first. Its length is readiness."""
-        fits = self.directions.dot(vector)
-        inside = (fits > self.cutoffs).nonzero()[0]
-        return self.rows[inside[np.argsort(-fits[inside])]] if len(inside) else NO_ROWS
+        rows, fits = _passed(vector, self.rows, self.directions, self.cutoffs, self.codes)
+        return rows[np.argsort(-fits)] if len(rows) > 1 else rows
 
     def only(self, rows: Sequence[int]) -> "Contenders":
         """A copy with those of some items that have an audience."""
         kept = np.isin(self.rows, rows)
-        return Contenders(self.rows[kept], self.directions[kept], self.cutoffs[kept])
+        codes = np.ascontiguousarray(self.codes[:, kept.nonzero()[0]])
+        return Contenders(self.rows[kept], self.directions[kept], self.cutoffs[kept], codes)
 
     def members(self, users: Floats, readiness: Floats) -> Iterator[tuple[int, Rows]]:
         """Each item's row, with the users who pass its cutoff."""
@@ -103,6 +109,7 @@ class Exposure:
         self._rows: Rows = np.zeros(0, np.int64)
         self._directions: Floats = np.zeros((0, dim), np.float32)
         self._cutoffs: Floats = np.zeros((0, LEVELS), np.float32)
+        self._codes: Rows = np.zeros((dim, 0), np.int8)
         self._contenders: Contenders | None = None
 
     def __len__(self) -> int:
@@ -117,7 +124,9 @@ class Exposure:
             with_room(each, slot + 1) for each in (self._rows, self._directions, self._cutoffs)
         )
         self._rows[slot], self._directions[slot], self._audiences[row] = row, direction, audience
-        self._cutoffs[slot] = audience.cutoffs
+        if slot == self._codes.shape[1]:
+            self._codes = np.ascontiguousarray(with_room(self._codes.T, slot + 1).T)
+        self._cutoffs[slot], self._codes[:, slot] = audience.cutoffs, np.rint(STEPS * direction)
         self._wanted += 0 if audience.is_fixed else audience.size
 
     def remove(self, row: int) -> None:
@@ -126,7 +135,7 @@ class Exposure:
             return
         self._wanted -= 0 if audience.is_fixed else audience.size
         slot, last = self._slots[row], len(self._slots) - 1
-        for each in (self._rows, self._directions, self._cutoffs):
+        for each in (self._rows, self._directions, self._cutoffs, self._codes.T):
             each[slot] = each[last]
         self._slots[int(self._rows[slot])] = slot
         del self._slots[row]
@@ -136,10 +145,31 @@ class Exposure:
         if self._contenders is None:
             halvings = log2(max(1.0, self._wanted / self._budget))
             level, count = min(ceil(LEVELS_PER_HALVING * halvings), LEVELS - 1), len(self._slots)
-            self._contenders = Contenders(
-                self._rows[:count], self._directions[:count], self._cutoffs[:count, level].copy()
-            )
+            rows, directions = self._rows[:count], self._directions[:count]
+            cutoffs = self._cutoffs[:count, level].copy()
+            self._contenders = Contenders(rows, directions, cutoffs, self._codes)
         return self._contenders
+
+
+@compiled
+def _passed(
+    vector: Floats, rows: Rows, directions: Floats, cutoffs: Floats, codes: Rows
+) -> tuple[Rows, Floats]:
+    """Exact: the codes only rule out an item that is further off than rounding can explain."""
+    length, rough = max(np.sqrt(dot(vector, vector)), 1e-12), np.zeros(len(rows), np.int16)
+    for column in range(len(vector)):
+        step, of_items = np.int16(np.rint(STEPS * vector[column] / length)), codes[column]
+        for at in range(len(rough)):
+            rough[at] += step * of_items[at]
+    # Rounding moves each of the two unit vectors by at most this.
+    moved = np.sqrt(len(vector)) / (2 * STEPS)
+    scale, slack = np.float32(STEPS**2 / length), np.float32(STEPS**2 * moved * (2 + moved))
+    found, fits, count = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32), 0
+    for at in range(len(rough)):
+        if np.float32(rough[at]) + slack > scale * cutoffs[at]:
+            found[count], fits[count] = rows[at], dot(directions[at], vector)
+            count += fits[count] > cutoffs[at]
+    return found[:count], fits[:count]
 
 
 def give_places(rows: list[int], scores: list[float], new: list[int]) -> None:

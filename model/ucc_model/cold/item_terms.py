@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ucc_model.arrays import Floats, Rows, Sparse, with_room
+from ucc_model.compiled import compiled
 from ucc_model.data.ids import Vocabulary
 from ucc_model.data.live_catalogue import LiveCatalogue
 from ucc_model.data.text import BUCKETS, TextIndex
@@ -27,8 +28,8 @@ class ItemTerms:
     def read(self, rows: Rows) -> None:
         """Make sure that the three arrays hold these items."""
         self.spans = with_room(self.spans, len(self._ids), fill=-1)
-        missing = rows[self.spans[rows, 0] < 0]
-        if len(missing):
+        if _any_unread(self.spans, rows):
+            missing = rows[self.spans[rows, 0] < 0]
             texts = [self._catalogue.text(self._ids.ids[row]) for row in missing.tolist()]
             found, first = self._index.vectors(texts), self._used
             self._used += found.nnz
@@ -47,3 +48,11 @@ class ItemTerms:
         parts = self.weights[places], self.terms[places], offsets
         found: Sparse = sp.csr_array(parts, shape=(len(rows), BUCKETS))
         return found
+
+
+@compiled
+def _any_unread(spans: Rows, rows: Rows) -> bool:
+    lowest = 0
+    for row in rows:
+        lowest = min(lowest, spans[row, 0])
+    return lowest < 0

@@ -12,7 +12,7 @@ from ucc_model.data.effects import Effect
 from ucc_model.data.events import EARLIEST_TIME, GUEST
 from ucc_model.data.histories import Histories
 from ucc_model.data.visits import VISIT_GAP_SECONDS
-from ucc_model.lists.trending import Trending, visit_shares
+from ucc_model.lists.trending import Trending
 from ucc_model.ranking.decayed_counts import DecayedCounts
 from ucc_model.ranking.stages import Scored, top
 
@@ -31,7 +31,7 @@ TREND_BASKETS = 20.0
 class Together:
     def __init__(self, histories: Histories, trending: Trending) -> None:
         self._histories, self._trending = histories, trending
-        self._lately, self._usually = DecayedCounts(LATELY, 1), DecayedCounts(USUALLY, 1)
+        self._counts = DecayedCounts([LATELY, USUALLY], 1)
         self._users_next: Rows = np.zeros(0, np.int32)
         """For each entry of the histories, its user's next one, or -1."""
         self._linked = 0
@@ -40,8 +40,7 @@ class Together:
     def observe(self, likes: Likes, items: int) -> None:
         """Repeats count, unlike in trends, or every staple would seem to be fading."""
         every = likes._replace(weight=np.ones(len(likes.item)))
-        self._lately.observe(every, items)
-        self._usually.observe(every, items)
+        self._counts.observe(every, items)
 
     def best(self, basket: Rows) -> Scored:
         """The items that went with the basket's latest ones, and more so if they are rising."""
@@ -58,10 +57,7 @@ class Together:
             histories.clock.now,
             self._tally,
         )
-        lately, usually = (
-            visit_shares(counts, half_life, rows)
-            for counts, half_life in ((self._lately, LATELY), (self._usually, USUALLY))
-        )
+        lately, usually = self._counts.shares(rows)
         rise = np.minimum((lately + SMALLEST_SHARE) / (usually + SMALLEST_SHARE), LARGEST_RISE)
         selling = np.minimum(lately, REPEATS_PER_USER * self._trending.shares(rows))
         return top(rows, votes * rise**RISE_POWER + TREND_BASKETS * selling, CANDIDATES)

@@ -1,5 +1,7 @@
 """Each item's likes, where a like's weight halves every so many visits."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ucc_model.arrays import Floats, Mask, Rows, with_room
@@ -7,44 +9,68 @@ from ucc_model.compiled import compiled
 from ucc_model.data.clock import Likes
 from ucc_model.ranking.selection import best_allowed, first_allowed
 
+SMALLEST_LOG = -60.0
+"""Below this a count is as good as 0, and its exponential would be slow."""
+
 
 class DecayedCounts:
-    def __init__(self, half_life: float, leaders: int) -> None:
-        """It keeps that many of the leading items in order."""
-        self._rate = np.log(2) / half_life
+    """For several half-lives side by side, each with its leading items in order."""
+
+    def __init__(self, half_lives: Sequence[float], leaders: int) -> None:
+        self._rates = np.log(2) / np.array(half_lives)
         self.now = 0
         # The log of the count as of tick 0. It never falls, so only a like can change the order.
-        self._logs: Floats = np.zeros(0)
-        self._places: Rows = np.zeros(0, np.int64)
-        self._leaders: Rows = np.full(leaders, -1)
+        self._logs: Floats = np.zeros((0, len(half_lives)))
+        self._places: Rows = np.zeros(self._logs.shape, np.int32)
+        self._leaders: Rows = np.full((len(half_lives), leaders), -1)
         self._count = 0
 
     @property
     def leaders(self) -> Rows:
-        """Best first."""
-        return self._leaders[: self._count]
+        """(half-lives, leaders), best first."""
+        return self._leaders[:, : self._count]
 
     def observe(self, likes: Likes, items: int) -> None:
         self._logs = with_room(self._logs, items, fill=-np.inf)
         self._places = with_room(self._places, items, fill=-1)
         if len(likes.tick):
             self.now = int(likes.tick[-1])
-            tables = self._logs, self._leaders, self._places
-            self._count = _add(
-                likes.item, likes.tick, likes.weight, self._rate, *tables, self._count
-            )
+            tables = self._rates, self._logs, self._leaders, self._places
+            self._count = _add_to_all(likes.item, likes.tick, likes.weight, *tables, self._count)
 
-    def log_counts(self, rows: Rows, floor: float) -> Floats:
-        """log(count + floor) of those items, now."""
-        return _log_counts(self._logs, rows, self._rate * self.now, floor)
+    def counts(self, rows: Rows) -> Floats:
+        """(half-lives, rows), now."""
+        logs = _logs_now(self._logs, rows, self._rates, self.now)
+        return np.exp(logs, out=logs)
 
-    def best(self, allowed: Mask, k: int) -> Rows:
-        """The k allowed items with the largest counts."""
-        rows = first_allowed(self.leaders, allowed, k)
-        if len(rows) == k or self._count < len(self._leaders):
-            return rows
-        liked = np.flatnonzero(allowed[: len(self._logs)])
-        return best_allowed(liked, self._logs[liked], allowed, k)
+    def shares(self, rows: Rows) -> Floats:
+        """The counts, over the number of visits decayed likewise."""
+        visits = -np.expm1(-self._rates * max(self.now, 1)) / self._rates
+        shares: Floats = self.counts(rows) / visits[:, None].astype(np.float32)
+        return shares
+
+    def best(self, allowed: Mask, counts: tuple[int, ...]) -> Rows:
+        """For each half-life in turn, that many allowed items with the largest counts."""
+        return _best(self._logs, self._leaders, allowed, counts)
+
+
+@compiled
+def _add_to_all(
+    items: Rows,
+    ticks: Rows,
+    weights: Floats,
+    rates: Floats,
+    logs: Floats,
+    leaders: Rows,
+    places: Rows,
+    count: int,
+) -> int:
+    """Returns the new number of leaders, which is the same for all half-lives."""
+    new_count = 0
+    for at, rate in enumerate(rates):
+        tables = logs[:, at], leaders[at], places[:, at]
+        new_count = _add(items, ticks, weights, rate, *tables, count)
+    return new_count
 
 
 @compiled
@@ -87,9 +113,22 @@ def _add(
 
 
 @compiled
-def _log_counts(logs: Floats, rows: Rows, decay: float, floor: float) -> Floats:
-    found = np.empty(len(rows), np.float32)
+def _logs_now(logs: Floats, rows: Rows, rates: Floats, now: int) -> Floats:
+    found = np.full((len(rates), len(rows)), SMALLEST_LOG, np.float32)
     for at, row in enumerate(rows):
-        count = np.exp(np.float32(logs[row] - decay)) if row < len(logs) else np.float32(0)
-        found[at] = np.log(count + np.float32(floor))
+        for span in range(len(rates) if row < len(logs) else 0):
+            found[span, at] = max(logs[row, span] - rates[span] * now, SMALLEST_LOG)
     return found
+
+
+@compiled
+def _best(logs: Floats, leaders: Rows, allowed: Mask, counts: tuple[int, ...]) -> Rows:
+    found, total, others = np.empty(sum(counts), np.int64), 0, np.zeros(0, np.int64)
+    for span, count in enumerate(counts):
+        rows = first_allowed(leaders[span], allowed, count)
+        if len(rows) < count and leaders[span, -1] >= 0:  # a filter has used the leaders up
+            others = others if len(others) else np.flatnonzero(allowed[: len(logs)])
+            rows = best_allowed(others, logs[:, span][others], allowed, count, -np.inf)
+        for row in rows:
+            found[total], total = row, total + 1
+    return found[:total]

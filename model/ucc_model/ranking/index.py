@@ -75,6 +75,11 @@ class Index:
         scores, rows = self.searcher.search(queries, k)
         return rows, scores
 
+    def candidates(self, query: Floats, k: int) -> Rows:
+        """About the k best rows, for a caller that scores them itself. They may end in -1."""
+        rows: Rows = self.searcher.search(query[None], min(k, len(self.vectors)))[1][0]
+        return rows
+
     def search_among(self, query: Floats, k: int, allowed: Mask) -> tuple[Rows, Floats]:
         """Always exact, so that a narrow filter still gives a full list."""
         rows = allowed.nonzero()[0]

@@ -9,6 +9,7 @@ from ucc_model.arrays import Arrays, Floats, Mask, Rows
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.data.cooccurrence import Neighbours
+from ucc_model.ranking.profile import LONG_WEIGHT, RECENT_WEIGHT
 from ucc_model.ranking.selection import best_allowed
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal, Training
@@ -47,8 +48,7 @@ class NeighbourVotes(Signal):
         self._touched, candidates, best = _vote(
             *self._table,
             profile.items,
-            profile.long_weights,
-            profile.recent_weights,
+            profile.facts,
             self._tally,
             self._touched,
             request.allowed,
@@ -64,8 +64,7 @@ def _vote(
     rows: Rows,
     weights: Floats,
     liked: Rows,
-    long_weights: Floats,
-    recent_weights: Floats,
+    facts: Floats,
     tally: Floats,
     touched_before: Rows,
     allowed: Mask,
@@ -73,6 +72,7 @@ def _vote(
     recent_count: int,
 ) -> tuple[Rows, Rows, Floats]:
     """Fills `tally`. Returns its rows in use, the candidates, and the best two tallies."""
+    long_weights, recent_weights = facts[LONG_WEIGHT], facts[RECENT_WEIGHT]
     for row in touched_before:
         tally[row, LONG] = tally[row, RECENT] = tally[row, LARGEST] = 0
     first = max(0, len(liked) - MOST_VOTERS)
@@ -91,10 +91,11 @@ def _vote(
             tally[row, LONG] += weight * long_weights[at]
             tally[row, RECENT] += weight * recent_weights[at]
             tally[row, LARGEST] = max(tally[row, LARGEST], weight)
-    voted = touched[:count]
-    by_long = best_allowed(voted, tally[:, LONG][voted], allowed, long_count)
-    by_recent = best_allowed(voted, tally[:, RECENT][voted], allowed, max(recent_count, 1))
-    by_recent = by_recent[tally[:, RECENT][by_recent] > 0]
+    voted, votes = touched[:count], np.empty((2, count), np.float32)
+    for at, row in enumerate(voted):
+        votes[LONG, at], votes[RECENT, at] = tally[row, LONG], tally[row, RECENT]
+    by_long = best_allowed(voted, votes[LONG], allowed, long_count, 0.0)
+    by_recent = best_allowed(voted, votes[RECENT], allowed, max(recent_count, 1), 0.0)
     best = np.full(2, 1e-9, np.float32)
     if len(by_long):
         best[LONG] = tally[by_long[0], LONG]
@@ -107,11 +108,11 @@ def _vote(
 def _describe(pool: Rows, tally: Floats, best: Floats, scale: float) -> Floats:
     table = np.zeros((5, len(pool)), np.float32)
     for at, item in enumerate(pool):
-        if item >= len(tally):
+        if item >= len(tally) or not tally[item, LARGEST]:
             continue
         table[0, at] = np.sqrt(min(tally[item, LONG] / best[LONG], 4))
-        table[1, at] = np.log1p(scale * tally[item, LONG])
+        table[1, at] = np.log(np.float32(1 + scale * tally[item, LONG]))
         table[2, at] = np.sqrt(min(tally[item, RECENT] / best[RECENT], 4))
-        table[3, at] = np.log1p(scale * tally[item, RECENT])
+        table[3, at] = np.log(np.float32(1 + scale * tally[item, RECENT]))
         table[4, at] = np.sqrt(scale * tally[item, LARGEST])
     return table

@@ -50,16 +50,6 @@ class Profile:
     """How many of them belong to the latest visit."""
     kept_off: KeptOff
 
-    @property
-    def long_weights(self) -> Floats:
-        weights: Floats = self.facts[LONG_WEIGHT]
-        return weights
-
-    @property
-    def recent_weights(self) -> Floats:
-        weights: Floats = self.facts[RECENT_WEIGHT]
-        return weights
-
 
 class Profiler:
     def __init__(self, histories: Histories, has_clock: bool) -> None:

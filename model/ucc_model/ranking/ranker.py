@@ -1,11 +1,11 @@
-"""Turns features into scores: a linear part plus one hidden layer. It needs only NumPy."""
+"""Turns features into scores: a linear part plus one hidden layer. It needs no torch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ucc_model.arrays import Floats
+from ucc_model.compiled import compiled
 
 STUDENT_SCORE = "student.score"
 
@@ -31,7 +31,7 @@ class Ranker:
         limits = np.array([[-np.inf], [np.inf]], np.float32)
         nothing = np.zeros(0, np.float32)
         return cls(
-            [STUDENT_SCORE], limits, np.ones(1, np.float32), nothing[:, None], nothing, nothing
+            [STUDENT_SCORE], limits, np.ones(1, np.float32), nothing.reshape(0, 1), nothing, nothing
         )
 
     @property
@@ -40,11 +40,7 @@ class Ranker:
 
     def score(self, table: Floats) -> Floats:
         """From a (features, pool) table to a score for each item of the pool."""
-        table = np.minimum(np.maximum(table, self.limits[0, :, None]), self.limits[1, :, None])
-        units = self.hidden @ table
-        units += self.bias[:, None]
-        scores: Floats = self.linear @ table + self.output @ np.maximum(units, 0, out=units)
-        return scores
+        return _score(table, self.limits, self.linear, self.hidden, self.bias, self.output)
 
     def with_bonus(self, feature: str, bonus: float) -> "Ranker":
         """With that much more weight on a feature."""
@@ -52,6 +48,28 @@ class Ranker:
         linear[self.features.index(feature)] += bonus
         return replace(self, linear=linear)
 
-    def rows_in(self, available: Sequence[str]) -> list[int]:
+    def rows_in(self, available: list[str]) -> list[int] | slice:
         """Where its features stand among those that the signals give."""
+        if self.features == available:
+            return slice(None)
         return [available.index(name) for name in self.features]
+
+
+@compiled
+def _score(
+    table: Floats, limits: Floats, linear: Floats, hidden: Floats, bias: Floats, output: Floats
+) -> Floats:
+    features, pool = table.shape
+    held, scores = np.empty((features, pool), np.float32), np.zeros(pool, np.float32)
+    for feature in range(features):
+        low, high, weight = limits[0, feature], limits[1, feature], linear[feature]
+        for at in range(pool):
+            held[feature, at] = min(max(table[feature, at], low), high)
+            scores[at] += weight * held[feature, at]
+    if len(hidden) and pool:
+        units = hidden @ held
+        for unit in range(len(units)):
+            offset, weight = bias[unit], output[unit]
+            for at in range(pool):
+                scores[at] += weight * max(units[unit, at] + offset, np.float32(0))
+    return scores

@@ -32,7 +32,7 @@ from ucc_model.ranking.filters import Filters, conditions_of, only, unknown_amon
 from ucc_model.ranking.profile import OVER_TIME, KeptOff, Profile, Profiler
 from ucc_model.ranking.query import Entry, Query
 from ucc_model.ranking.rules import Rules
-from ucc_model.ranking.selection import distinct, inner_products
+from ucc_model.ranking.selection import distinct, inner_products, without
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.shortlists import LENGTH, Shortlist, Shortlists
 from ucc_model.ranking.signal import Request, feature_names, known_signals
@@ -79,7 +79,7 @@ class Recommender:
             for name, arrays in model.signals.items()
         ]
         self.features = feature_names(list(model.signals))
-        self._ranked_by = np.array(model.ranker.rows_in(self.features))
+        self._ranked_by = model.ranker.rows_in(self.features)
         self._marks: Mask = np.zeros(0, bool)
         self.filters = Filters(self.items)
         self._trending = Trending()
@@ -263,14 +263,11 @@ class Recommender:
         given = [query.similar_to] if query.similar_to else query.basket
         basket = np.array(self.items.ids.find(given), np.int64)
         profile = self.profile(query.user_id, basket, query.now)
-        eligible = filtered.copy()
-        eligible[profile.kept_off.disliked] = False
         is_own = query.kind == "buy-again"
         seen = NO_ROWS if query.include_seen or is_own else profile.kept_off.seen
-        had = np.concatenate([basket, seen])
-        eligible[had] = False
+        eligible = without(filtered, (basket, seen, profile.kept_off.disliked))
         if without_variants and self.filters.has_variants and query.among is None:
-            eligible[self.filters.variants_of(had)] = False
+            eligible[self.filters.variants_of(np.concatenate([basket, seen]))] = False
         is_about_items = query.similar_to is not None or query.kind == "together"
         if is_about_items and query.user_id and not is_own:
             user, profile = None, self.profile(None, basket, query.now)

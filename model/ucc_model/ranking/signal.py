@@ -31,6 +31,8 @@ class Training:
     has_clock: bool
     """Whether the ranker will learn from a replay in time."""
     has_text: bool
+    spares_no_cost: bool
+    """The user wants even a signal that slows lists down for a small gain."""
 
 
 @dataclass(slots=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ucc_model.arrays import Floats, Rows, unit
+from ucc_model.arrays import Floats, Rows
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.ranking.profile import STRENGTH, Profile
-from ucc_model.ranking.selection import mean_direction
+from ucc_model.ranking.selection import mean_direction, normalise
 from ucc_model.ranking.served_items import ServedItems
 
 # Set by hand, so that one more event always shows in a list.
@@ -23,20 +23,31 @@ def user_vector(
 
     With `items`, placed vectors count too. Placing leaves them out, or it would feed on itself.
     """
-    trained = model.liked.values[:0] if user is None else model.liked[user]
-    weights, still_liked = _fresh_weights(profile.items, profile.facts[STRENGTH], trained)
-    if user is not None and still_liked == len(profile.items) > 0:
-        unmoved: Floats = model.user_vectors[user]
-        return unmoved
-    rows, directions = profile.items, model.directions.vectors
-    total = mean_direction(directions, rows, weights) * weights[rows < len(directions)].sum()
-    if user is not None:
-        total += min(still_liked, TRAINED_ITEMS) * model.user_vectors[user]
-    if items is not None and items.placed:
+    nobody = model.liked.values[:0], model.user_vectors[0]
+    trained = nobody if user is None else (model.liked[user], model.user_vectors[user])
+    directions, rows = model.directions.vectors, profile.items
+    total, weights, untrained = _moved(*trained, rows, profile.facts, directions)
+    if untrained and items is not None and items.placed:
         for at in np.flatnonzero(rows >= len(directions))[-2 * int(FRESH_HALF_LIFE) :].tolist():
             if (placed := items.placed.get(int(rows[at]))) is not None:
                 total += weights[at] * placed
-    return unit(total) if total.any() else None
+    return total if normalise(total) else None
+
+
+@compiled
+def _moved(
+    trained_items: Rows, trained_vector: Floats, liked: Rows, facts: Floats, directions: Floats
+) -> tuple[Floats, Floats, int]:
+    """The weighted sum, each liked item's weight in it, and how many have no trained vector."""
+    weights, still_liked = _fresh_weights(liked, facts[STRENGTH], trained_items)
+    total, fresh_weight, untrained = mean_direction(directions, liked, weights), 0.0, 0
+    for at, item in enumerate(liked):
+        untrained += item >= len(directions)
+        fresh_weight += weights[at] * (item < len(directions))
+    for column in range(len(total)):
+        own = min(still_liked, TRAINED_ITEMS) * trained_vector[column]
+        total[column] = fresh_weight * total[column] + own
+    return total, weights, untrained
 
 
 @compiled

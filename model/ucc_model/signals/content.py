@@ -6,6 +6,7 @@ from ucc_model.arrays import NO_ROWS, Arrays, Floats, Rows
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.data.text import BUCKETS
+from ucc_model.ranking.profile import LONG_WEIGHT, RECENT_WEIGHT
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 
@@ -26,13 +27,13 @@ class Content(Signal):
         self._tastes = np.zeros((BUCKETS, 2), np.float32)
 
     def propose(self, request: Request) -> Proposal:
-        profile, latest = request.profile, slice(-LATEST_ITEMS, None)
-        liked = profile.items[latest], profile.long_weights[latest], profile.recent_weights[latest]
+        profile, known = request.profile, self.items.terms
 
         def describe(pool: Rows) -> Floats:
-            known = self.items.terms
-            known.read(np.concatenate([pool, liked[0]]))
-            return _cosines(pool, *liked, known.spans, known.terms, known.weights, self._tastes)
+            known.read(pool)
+            known.read(profile.items[-LATEST_ITEMS:])
+            terms = known.spans, known.terms, known.weights
+            return _cosines(pool, profile.items, profile.facts, *terms, self._tastes)
 
         return Proposal(NO_ROWS, describe)
 
@@ -41,15 +42,16 @@ class Content(Signal):
 def _cosines(
     pool: Rows,
     liked: Rows,
-    long_weights: Floats,
-    recent_weights: Floats,
+    facts: Floats,
     spans: Rows,
     terms: Rows,
     weights: Floats,
     tastes: Floats,
 ) -> Floats:
     """With the weighted sums of the liked items. `tastes` is all zeros, before and after."""
-    table = np.zeros((2, len(pool)), np.float32)
+    table, latest = np.zeros((2, len(pool)), np.float32), slice(-LATEST_ITEMS, None)
+    liked = liked[latest]
+    long_weights, recent_weights = facts[LONG_WEIGHT][latest], facts[RECENT_WEIGHT][latest]
     for at, item in enumerate(liked):
         for place in range(spans[item, 0], spans[item, 1]):
             tastes[terms[place], 0] += weights[place] * long_weights[at]

@@ -9,6 +9,7 @@ from ucc_model.arrays import Arrays, Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.data.clock import Likes
+from ucc_model.ranking.profile import RECENT_WEIGHT
 from ucc_model.ranking.selection import best_allowed
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal, Training
@@ -51,7 +52,7 @@ class Covisits(Signal):
     def propose(self, request: Request) -> Proposal:
         self._touched, candidates = _vote(
             request.profile.items,
-            request.profile.recent_weights,
+            request.profile.facts[RECENT_WEIGHT],
             self._ring,
             self._latest,
             self._items_latest,
@@ -105,36 +106,56 @@ def _vote(
         tally[row, AFTER] = tally[row, BEFORE] = tally[row, LATELY] = 0
     touched, count = np.empty(LATEST_ITEMS * USERS_PER_ITEM * 2 * STEPS + 1, np.int64), 0
     gone, now = max(0, latest - KEPT_LIKES), ring[latest % KEPT_LIKES].tick
-    numbers = np.empty(USERS_PER_ITEM, np.int64)
-    for at in range(max(0, len(liked) - LATEST_ITEMS), len(liked)):
-        number, users = items_latest[liked[at]] if liked[at] < len(items_latest) else 0, 0
-        while number > gone and users < USERS_PER_ITEM and weights[at]:
-            numbers[users], users = number, users + 1
-            number = ring[number % KEPT_LIKES].items_previous
-        for number in numbers[:users]:
-            share = weights[at] / (users + 5)
-            lately = 2.0 ** ((ring[number % KEPT_LIKES].tick - now) / LATELY_HALF_LIFE)
-            for side in (AFTER, BEFORE):
+    numbers, shares = _latest_likes(liked, weights, ring, gone, items_latest)
+    lately = np.empty(len(numbers), np.float32)
+    for at, number in enumerate(numbers):
+        lately[at] = np.exp2((ring[number % KEPT_LIKES].tick - now) / LATELY_HALF_LIFE)
+    for side in (AFTER, BEFORE):
+        reached = numbers.copy()
+        for step in range(STEPS):
+            # All users take a step together, so that their waits for memory overlap.
+            for at, number in enumerate(reached):
                 like = ring[number % KEPT_LIKES]
-                for step in range(STEPS):
-                    following = like.after if side == AFTER else like.before
-                    if following <= gone:
-                        break
-                    like, vote = ring[following % KEPT_LIKES], share / (1 + step / 2)
-                    touched[count] = like.item
-                    count += tally[like.item, AFTER] + tally[like.item, BEFORE] == 0
-                    tally[like.item, side] += vote
-                    tally[like.item, LATELY] += vote * lately
-    voted = touched[:count]
-    votes = tally[:, AFTER][voted] + 0.5 * tally[:, BEFORE][voted] + tally[:, LATELY][voted]
-    return voted, best_allowed(voted, votes.astype(np.float32), allowed, wanted)
+                reached[at] = 0 if number <= gone else like.after if side == AFTER else like.before
+            for at, number in enumerate(reached):
+                if number > gone:
+                    item, vote = ring[number % KEPT_LIKES].item, shares[at] / (1 + step / 2)
+                    touched[count] = item
+                    count += tally[item, AFTER] + tally[item, BEFORE] == 0
+                    tally[item, side] += vote
+                    tally[item, LATELY] += vote * lately[at]
+    voted, votes = touched[:count], np.empty(count, np.float32)
+    for at, item in enumerate(voted):
+        votes[at] = tally[item, AFTER] + 0.5 * tally[item, BEFORE] + tally[item, LATELY]
+    return voted, best_allowed(voted, votes, allowed, wanted, 0.0)
+
+
+@compiled
+def _latest_likes(
+    liked: Rows, weights: Floats, ring: NDArray[Any], gone: int, items_latest: Rows
+) -> tuple[Rows, Floats]:
+    """The numbers of the latest likes of the user's latest items, and each one's share of a vote.
+
+    An item that weighs less is followed to fewer of its users.
+    """
+    numbers, count = np.empty(LATEST_ITEMS * USERS_PER_ITEM, np.int64), 0
+    shares = np.empty(len(numbers), np.float32)
+    for behind in range(min(len(liked), LATEST_ITEMS)):
+        item, weight, first = liked[-1 - behind], weights[-1 - behind], count
+        number = items_latest[item] if weight and item < len(items_latest) else 0
+        while number > gone and count - first < USERS_PER_ITEM / (1 + behind / 3):
+            numbers[count], count = number, count + 1
+            number = ring[number % KEPT_LIKES].items_previous
+        for at in range(first, count):
+            shares[at] = weight / (count - first + 5)
+    return numbers[:count], shares[:count]
 
 
 @compiled
 def _describe(pool: Rows, tally: Floats) -> Floats:
     table = np.zeros((4, len(pool)), np.float32)
     for at, item in enumerate(pool):
-        if item < len(tally):
+        if item < len(tally) and tally[item, AFTER] + tally[item, BEFORE]:
             for side in (AFTER, BEFORE, LATELY):
                 table[side, at] = np.sqrt(tally[item, side])
             table[3, at] = np.log1p(100 * (tally[item, AFTER] + tally[item, BEFORE]))

@@ -55,7 +55,8 @@ def _describe(
             table[4, at], table[5, at] = np.log1p(own[OVER_TIME]), np.log1p(10 * own[AGE])
             table[6, at] = np.log1p(10 * (own[FIRST_AGE] - own[AGE]) / max(own[VISITS] - 1, 1))
             table[7, at] = own[OVER_TIME] / max(most, 1e-9)
-    places[liked] = 0
+    for item in liked:
+        places[item] = 0
     age = facts[AGE, -1]
     table[8], table[9], table[10] = np.log1p(len(liked)), np.log1p(100 * age), np.log1p(visit_size)
     table[11], table[12], table[13] = np.exp(-50 * age), np.log(facts[VISITS].max()), is_trained

@@ -6,8 +6,15 @@ from ucc_model.arrays import Arrays, Floats, Mask, Rows
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.ranking.index import Index
+from ucc_model.ranking.profile import LONG_WEIGHT, RECENT_WEIGHT
 from ucc_model.ranking.query import LIST_LENGTH
-from ucc_model.ranking.selection import first_allowed, inner_products, mean_direction
+from ucc_model.ranking.selection import (
+    best_allowed,
+    dot,
+    first_allowed,
+    inner_products,
+    mean_direction,
+)
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal
 
@@ -53,18 +60,17 @@ class Student(Signal):
             rows = nearest_allowed(model.directions, request.vector, request, SIMILAR_CANDIDATES)
         else:
             rows = nearest_allowed(model.index, request.vector, request, count)
-            rows = np.concatenate([rows, self._own_items_as_good(request, rows, count)])
+            if np.count_nonzero(request.repeatable):
+                own = self._own_items_as_good(request.vector, request, rows, count)
+                rows = np.concatenate([rows, own])
 
         def describe(pool: Rows) -> Floats:
-            directions, liked = model.directions.vectors, profile.items
-            vector = self._no_taste if request.vector is None else request.vector
-            long = mean_direction(directions, liked, profile.long_weights)
-            recent = mean_direction(directions, liked, profile.recent_weights)
             return _describe(
                 pool,
-                inner_products(directions, pool, vector),
-                inner_products(directions, pool, long),
-                inner_products(directions, pool, recent),
+                model.directions.vectors,
+                self._no_taste if request.vector is None else request.vector,
+                profile.items,
+                profile.facts,
                 self._by_item,
                 self._mean_length,
                 request.allowed,
@@ -74,17 +80,15 @@ class Student(Signal):
 
         return Proposal(rows, describe)
 
-    def _own_items_as_good(self, request: Request, new: Rows, count: int) -> Rows:
+    def _own_items_as_good(self, vector: Floats, request: Request, new: Rows, count: int) -> Rows:
         """The user's own items that may be listed, and that score as well as the `new` ones."""
         own = request.profile.items[request.repeatable]
-        if not len(own) or request.vector is None:
-            return own
         own = own[own < self.items.trained]
-        scores = inner_products(self.model.item_vectors, own, request.vector)
+        scores = inner_products(self.model.item_vectors, own, vector)
         best = np.argsort(-scores)[:count]
         if len(new) < count:
             return own[best]
-        lowest = inner_products(self.model.item_vectors, new[-1:], request.vector)
+        lowest = inner_products(self.model.item_vectors, new[-1:], vector)
         return own[best[scores[best] >= lowest]]
 
 
@@ -92,40 +96,50 @@ def nearest_allowed(index: Index, vector: Floats, request: Request, count: int) 
     """The best allowed rows of an index. A narrow filter is searched exactly."""
     allowed, liked = request.allowed[: len(index.vectors)], len(request.profile.items)
     if np.count_nonzero(allowed) + liked < WIDE_FILTER * len(allowed):
-        return index.search_among(vector, count, allowed)[0]
-    rows, _ = index.search(vector[None], count + min(liked, 2 * count))
-    return first_allowed(rows[0], allowed, count)
+        rows = allowed.nonzero()[0]
+        scores = inner_products(index.vectors, rows, vector)
+        return best_allowed(rows, scores, allowed, count, -np.inf)
+    return first_allowed(index.candidates(vector, count + min(liked, 2 * count)), allowed, count)
 
 
 @compiled
 def _describe(
     pool: Rows,
-    cosines: Floats,
-    long_cosines: Floats,
-    recent_cosines: Floats,
+    directions: Floats,
+    vector: Floats,
+    liked: Rows,
+    facts: Floats,
     by_item: Floats,
     mean_length: float,
     allowed: Mask,
     has_taste: bool,
     is_similar: bool,
 ) -> Floats:
-    table = np.zeros((11, len(pool)), np.float32)
-    table[3], table[4], table[5], table[10] = cosines, long_cosines, recent_cosines, has_taste
-    products = np.zeros(len(pool), np.float32)
+    long = mean_direction(directions, liked, facts[LONG_WEIGHT])
+    recent = mean_direction(directions, liked, facts[RECENT_WEIGHT])
+    cosines = inner_products(directions, pool, vector)
+    table, products = np.zeros((11, len(pool)), np.float32), np.zeros(len(pool), np.float32)
     for at, row in enumerate(pool):
+        table[9, at], table[10, at] = row >= len(by_item), has_taste
         if row < len(by_item):
             products[at] = cosines[at] * by_item[row, 0] / mean_length
             inner_product = cosines[at] * (1.0 if is_similar else by_item[row, 0])
             table[0, at] = inner_product if has_taste else by_item[row, 1]
+            table[3, at] = cosines[at]
+            table[4, at], table[5, at] = dot(directions[row], long), dot(directions[row], recent)
             table[6, at], table[7, at], table[8, at] = by_item[row, 2:5]
-        else:
-            table[9, at] = 1
     # Ranks count new items only, so that they are the same whether or not seen ones may return.
-    rank, bar = 0, np.float32(0)
-    for at in np.argsort(-products) if has_taste else pool[:0]:
-        table[2, at] = np.log1p(rank)
-        if allowed[pool[at]]:
-            bar = products[at] if rank < LIST_LENGTH else bar
-            rank += 1
-    table[1] = products - bar
+    rivals, bar = np.full(len(pool), -np.inf, np.float32), np.float32(np.inf)
+    for at, row in enumerate(pool):
+        if allowed[row]:
+            rivals[at] = products[at]
+    for at in range(len(pool) if has_taste else 0):
+        rank = 0
+        for rival in range(len(rivals)):  # with vector instructions, this beats a sort
+            rank += rivals[rival] > products[at]
+        table[2, at] = np.log1p(np.float32(rank))
+        if rank < LIST_LENGTH and allowed[pool[at]]:
+            bar = min(bar, products[at])
+    for at in range(len(pool)):
+        table[1, at] = products[at] - (bar if bar < np.inf else 0)
     return table

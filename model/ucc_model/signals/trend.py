@@ -13,7 +13,7 @@ from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 HALF_LIVES = 30, 100, 300, 1500, 10_000, 70_000
 """In visits. They did as well as hours and days on the replayed logs."""
 CANDIDATES = 20, 25, 30, 30, 30, 20
-LEADERS, LONGEST_AGE = 200, 10_000
+LEADERS, LONGEST_AGE, SMALLEST_COUNT = 200, 10_000, 0.3
 
 
 class Trend(Signal):
@@ -26,29 +26,23 @@ class Trend(Signal):
 
     def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
         super().__init__(arrays, model, items)
-        self._counts = [DecayedCounts(half_life, LEADERS) for half_life in HALF_LIVES]
+        self._counts = DecayedCounts(HALF_LIVES, LEADERS)
         self._spans: Rows = np.zeros((0, 4), np.int64)
         """By item: the ticks of its first and latest like, and its numbers of likes and users."""
 
     def observe(self, likes: Likes) -> None:
-        for counts in self._counts:
-            counts.observe(likes, len(self.items))
+        self._counts.observe(likes, len(self.items))
         self._spans = with_room(self._spans, len(self.items))
         _extend_spans(likes.item, likes.tick, likes.is_first, self._spans)
 
     def propose(self, request: Request) -> Proposal:
         def describe(pool: Rows) -> Floats:
-            table = np.empty((len(self.features), len(pool)), np.float32)
-            for row, counts in enumerate(self._counts):
-                table[row] = counts.log_counts(pool, 0.3)
-            _describe_spans(pool, self._spans, self._counts[0].now, table[len(HALF_LIVES) :])
-            return table
+            table = _describe(pool, self._counts.counts(pool), self._spans, self._counts.now)
+            return np.log(table, out=table)
 
         if request.is_similar:
             return Proposal(NO_ROWS, describe)
-        wanted = zip(self._counts, CANDIDATES, strict=True)
-        leading = [counts.best(request.allowed, count) for counts, count in wanted]
-        return Proposal(np.concatenate(leading), describe)
+        return Proposal(self._counts.best(request.allowed, CANDIDATES), describe)
 
 
 @compiled
@@ -63,9 +57,14 @@ def _extend_spans(items: Rows, ticks: Rows, is_first: Mask, spans: Rows) -> None
 
 
 @compiled
-def _describe_spans(pool: Rows, spans: Rows, now: int, table: Floats) -> None:
+def _describe(pool: Rows, counts: Floats, spans: Rows, now: int) -> Floats:
+    """The features before their logarithm, which NumPy takes faster."""
+    table, never = np.empty((len(counts) + 3, len(pool)), np.float32), np.zeros(4, np.int64)
     for at, item in enumerate(pool):
-        first, latest, likes, users = spans[item] if item < len(spans) else spans[0] * 0
-        table[0, at] = np.log1p(np.float32(min(now - first, LONGEST_AGE) / HALF_LIVES[0]))
-        table[1, at] = np.log1p(np.float32(min(now - latest, LONGEST_AGE) / HALF_LIVES[0]))
-        table[2, at] = np.log(np.float32((likes + 3) / (users + 3)))
+        for span in range(len(counts)):
+            table[span, at] = counts[span, at] + SMALLEST_COUNT
+        first, latest, likes, users = spans[item] if item < len(spans) else never
+        table[-3, at] = 1 + min(now - first, LONGEST_AGE) / HALF_LIVES[0]
+        table[-2, at] = 1 + min(now - latest, LONGEST_AGE) / HALF_LIVES[0]
+        table[-1, at] = (likes + 3) / (users + 3)
+    return table

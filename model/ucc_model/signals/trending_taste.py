@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from ucc_model.arrays import NO_ROWS, Arrays, Floats, Rows
+from ucc_model.arrays import NO_ROWS, Arrays, Floats, Mask, Rows
 from ucc_model.bundle.model import Model
+from ucc_model.compiled import compiled
 from ucc_model.data.clock import Likes
 from ucc_model.ranking.decayed_counts import DecayedCounts
-from ucc_model.ranking.selection import best_allowed, inner_products, mean_direction
+from ucc_model.ranking.profile import LONG_WEIGHT, RECENT_WEIGHT
+from ucc_model.ranking.selection import best_allowed, dot, mean_direction
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 
 # From the replay prototype.
 HALF_LIFE, COSINE_WEIGHT, LONG_CANDIDATES, RECENT_CANDIDATES = 1500, 6, 60, 40
-LEADERS = 1000
+LEADERS, SMALLEST_COUNT = 1000, 0.05
 
 
 class TrendingTaste(Signal):
@@ -25,7 +27,7 @@ class TrendingTaste(Signal):
 
     def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
         super().__init__(arrays, model, items)
-        self._counts = DecayedCounts(HALF_LIFE, LEADERS)
+        self._counts = DecayedCounts([HALF_LIFE], LEADERS)
 
     def observe(self, likes: Likes) -> None:
         self._counts.observe(likes, len(self.items))
@@ -33,18 +35,28 @@ class TrendingTaste(Signal):
     def propose(self, request: Request) -> Proposal:
         if request.vector is None or request.is_similar:
             return Proposal(NO_ROWS, _no_features)
-        directions, profile = self.model.directions.vectors, request.profile
-        leaders = self._counts.leaders
-        trend = self._counts.log_counts(leaders, 0.05)
+        leaders, profile = self._counts.leaders[0], request.profile
+        trend = np.log(self._counts.counts(leaders)[0] + SMALLEST_COUNT)
+        directions = self.model.directions.vectors
+        best = _best(leaders, trend, directions, profile.items, profile.facts, request.allowed)
+        return Proposal(best, _no_features)
 
-        def best(weights: Floats, count: int) -> Rows:
-            taste = COSINE_WEIGHT * mean_direction(directions, profile.items, weights)
-            scores = trend + inner_products(directions, leaders, taste)
-            return best_allowed(leaders, scores, request.allowed, count)
 
-        by_long = best(profile.long_weights, LONG_CANDIDATES)
-        by_recent = best(profile.recent_weights, RECENT_CANDIDATES)
-        return Proposal(np.concatenate([by_long, by_recent]), _no_features)
+@compiled
+def _best(
+    leaders: Rows, trend: Floats, directions: Floats, liked: Rows, facts: Floats, allowed: Mask
+) -> Rows:
+    """By lasting taste, and then by recent taste. `trend` is beside `leaders`."""
+    long = mean_direction(directions, liked, facts[LONG_WEIGHT])
+    recent = mean_direction(directions, liked, facts[RECENT_WEIGHT])
+    long_scores, recent_scores = trend.copy(), trend.copy()
+    for at, row in enumerate(leaders):
+        if allowed[row] and row < len(directions):
+            long_scores[at] += COSINE_WEIGHT * dot(directions[row], long)
+            recent_scores[at] += COSINE_WEIGHT * dot(directions[row], recent)
+    by_long = best_allowed(leaders, long_scores, allowed, LONG_CANDIDATES, -np.inf)
+    by_recent = best_allowed(leaders, recent_scores, allowed, RECENT_CANDIDATES, -np.inf)
+    return np.concatenate((by_long, by_recent))
 
 
 def _no_features(pool: Rows) -> Floats:

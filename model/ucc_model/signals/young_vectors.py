@@ -6,7 +6,8 @@ from ucc_model.arrays import NO_ROWS, Arrays, Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.data.clock import Likes
-from ucc_model.ranking.selection import inner_products, mean_direction
+from ucc_model.ranking.profile import LONG_WEIGHT, RECENT_WEIGHT
+from ucc_model.ranking.selection import dot, mean_direction
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 
@@ -40,19 +41,25 @@ class YoungVectors(Signal):
         )
 
     def propose(self, request: Request) -> Proposal:
-        def describe(pool: Rows) -> Floats:
-            profile, trained = request.profile, self.items.trained
-            table = np.zeros((3, len(pool)), np.float32)
-            if request.vector is not None:
-                table[0] = inner_products(
-                    self._vectors, pool - trained, request.vector - self._crowd
-                )
-            for row, weights in enumerate((profile.long_weights, profile.recent_weights), 1):
-                taste = mean_direction(self._vectors, profile.items - trained, weights)
-                table[row] = inner_products(self._vectors, pool - trained, taste)
-            return table
+        profile = request.profile
+        vector = self._crowd if request.vector is None else request.vector
+        asker = vector - self._crowd, profile.items - self.items.trained, profile.facts
+        return Proposal(
+            NO_ROWS, lambda pool: _describe(pool - self.items.trained, self._vectors, *asker)
+        )
 
-        return Proposal(NO_ROWS, describe)
+
+@compiled
+def _describe(pool: Rows, vectors: Floats, taste: Floats, liked: Rows, facts: Floats) -> Floats:
+    """`pool` and `liked` are rows of `vectors`, and negative for trained items."""
+    long = mean_direction(vectors, liked, facts[LONG_WEIGHT])
+    recent = mean_direction(vectors, liked, facts[RECENT_WEIGHT])
+    table = np.zeros((3, len(pool)), np.float32)
+    for at, row in enumerate(pool):
+        if 0 <= row < len(vectors):
+            for feature, other in enumerate((taste, long, recent)):
+                table[feature, at] = dot(vectors[row], other)
+    return table
 
 
 @compiled

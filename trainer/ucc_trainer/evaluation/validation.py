@@ -60,7 +60,7 @@ class Validation:
             has_clock=self.has_clock,
             type_weights=learn_type_weights(alone, graph, unreported),
         )
-        model = with_signals(model, graph)
+        model = with_signals(model, graph, settings)
         recommender = self._recommender(model)
         examples = collect_examples(recommender, self.script) if settings.ranker else []
         learnt = [each for each in examples if not each.question.is_reported]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ucc_model.ranking.ranker import Ranker
+from ucc_model.arrays import Floats
 from ucc_trainer.fitting.job import RankerJob
 
 # Chosen on the validation windows of four replayed logs, and on held-out pairs of Yelp2018.
@@ -13,7 +13,8 @@ REPEATS_WEIGHT = 0.5
 SAMPLED_QUESTIONS = 2000
 
 
-def fit_ranker(job: RankerJob, device: torch.device) -> Ranker:
+def fit_ranker(job: RankerJob, device: torch.device) -> list[Floats]:
+    """The arrays of a `Ranker`, in the order of its fields."""
     rng = np.random.default_rng(job.seed)
     table, offsets, is_new, gains = (
         torch.as_tensor(each, device=device)
@@ -48,7 +49,7 @@ def fit_ranker(job: RankerJob, device: torch.device) -> Ranker:
     # The scaling goes into the weights, so that serving needs no step for it.
     hidden = hidden / spread
     weights = limits, linear / spread, hidden, bias - hidden @ mean, output
-    return Ranker(job.features, *(each.detach().cpu().numpy() for each in weights))
+    return [each.detach().contiguous().cpu().numpy() for each in weights]
 
 
 def _cross_entropy(logits: Tensor, gains: Tensor) -> Tensor:

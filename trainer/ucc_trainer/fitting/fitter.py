@@ -77,8 +77,7 @@ class Fitter:
 
     def fit_ranker(self, job: RankerJob) -> Ranker:
         self._send(job)
-        ranker: Ranker = self._receive()
-        return ranker
+        return Ranker(job.features, *self._receive())
 
     def search(self, search: UserSearch) -> CertainUsers:
         self._send(search)

@@ -6,7 +6,7 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {},
     "fast": {},
-    "best": {"dim": 256},
+    "best": {"dim": 256, "costly_signals": True},
     "paper": {
         "loss": "bpr",
         "layers": 3,
