@@ -20,15 +20,13 @@ def by_brute_force(model):
     return replace(model, lists=StoredLists(), **flat)
 
 
-def agreements(home, users, active, items, rng):
-    """`active` users have fresh events, and `users` have none."""
-    users, active = (rng.sample(each, REQUESTS) for each in (users, active))
+def agreements(home, users, items, rng):
+    users = rng.sample(users, REQUESTS)
     queries = {
-        "Plain": [Query(user) for user in users],
+        "A user": [Query(user) for user in users],
         "A category": [Query(user, category=["0"]) for user in users],
         "Basket": [Query(basket=rng.sample(items, 3)) for _ in users],
         "Similar items": [Query(similar_to=item) for item in rng.sample(items, REQUESTS)],
-        "Fresh event": [Query(user) for user in active],
     }
     with Store(Home(home)) as store:
         model, data = live_bundles(Home(home), store)

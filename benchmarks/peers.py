@@ -1,7 +1,9 @@
 """`implicit`'s and `irspack`'s models, and `implicit` behind plain FastAPI routes."""
 
 import argparse
+import io
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 from zlib import crc32
@@ -38,14 +40,16 @@ def als(train, factors, regularization=30, alpha=20, iterations=15):
 
 def ials(train, **parameters):
     """irspack's iALS, as a function from user rows to their scores."""
-    return IALSRecommender(sp.csr_matrix(train), **parameters).learn().get_score
+    with redirect_stdout(io.StringIO()):  # its progress bars
+        return IALSRecommender(sp.csr_matrix(train), **parameters).learn().get_score
 
 
 def tune_ials(train, test):
     """Its parameters, by its own tuner with that tuner's default of 20 trials."""
     evaluator = Evaluator(sp.csr_matrix(test), cutoff=20, target_metric="recall")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    return IALSRecommender.tune(sp.csr_matrix(train), evaluator, tuning_random_seed=0)[0]
+    with redirect_stdout(io.StringIO()):
+        return IALSRecommender.tune(sp.csr_matrix(train), evaluator, tuning_random_seed=0)[0]
 
 
 def als_scores(model):
@@ -83,36 +87,37 @@ def plain_app(bundle):
         pairs = zip(rows.tolist(), scores.tolist(), strict=True)
         return {"items": [{"item_id": names[row], "score": score} for row, score in pairs]}
 
+    def for_user(user_id, **options):
+        return reply(*model.recommend(users[user_id], seen[users[user_id]], 20, **options))
+
     @app.get("/healthz")
     async def empty():
         return {}
 
     @app.get("/recommend/{user_id}")
     async def recommend(user_id: str):
-        return reply(*model.recommend(users[user_id], seen[users[user_id]], 20))
+        return for_user(user_id)
 
     @app.get("/fresh/{user_id}")
     async def fresh(user_id: str):
-        return reply(
-            *model.recommend(users[user_id], seen[users[user_id]], 20, recalculate_user=True)
-        )
+        return for_user(user_id, recalculate_user=True)
 
     @app.get("/excluding/{user_id}")
     async def excluding(user_id: str, exclude: Annotated[list[str], Query()]):
-        left_out = [items[id_] for id_ in exclude]
-        return reply(
-            *model.recommend(users[user_id], seen[users[user_id]], 20, filter_items=left_out)
-        )
+        return for_user(user_id, filter_items=[items[id_] for id_ in exclude])
+
+    @app.get("/own/{user_id}")
+    async def own(user_id: str):
+        had = seen[users[user_id]].indices
+        return for_user(user_id, items=had, filter_already_liked_items=False)
 
     @app.get("/within/{user_id}")
     async def within(user_id: str, category: int):
-        members = np.arange(category, len(names), CATEGORIES)
-        return reply(*model.recommend(users[user_id], seen[users[user_id]], 20, items=members))
+        return for_user(user_id, items=np.arange(category, len(names), CATEGORIES))
 
     @app.get("/cheaper/{user_id}")
     async def cheaper(user_id: str, price: int):
-        members = cheaper_than[price]  # found beforehand, which favours it
-        return reply(*model.recommend(users[user_id], seen[users[user_id]], 20, items=members))
+        return for_user(user_id, items=cheaper_than[price])  # found beforehand, which favours it
 
     @app.post("/recommend")
     async def basket(basket: Basket):

@@ -10,7 +10,9 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -18,22 +20,23 @@ import psutil
 from benchmarks.agreement import agreements
 from benchmarks.common import scratch, timed
 from benchmarks.peers import CATEGORIES
-from tests.harness import Server, eventually, ids, post_events, serve
+from tests.harness import KEY, Server, eventually, ids, post_events, serve
 
-ROUNDS, REQUESTS = 3, 15_000
+ROUNDS, REQUESTS, CONNECTIONS = 3, 15_000, 16
 JSON = {"Content-Type": "application/json"}
-READS = "Requests a second: UCC, `implicit` (ratio)"
-CROWDED = "The same, with 10,000 refreshed items"
+QUIET = "Just after training: UCC, `implicit` (ratio)"
+BUSY = "Everyone has a fresh event, and 10,000 items are placed"
 AGREEMENT, SERVICE = "Agreement with brute force", "The service"
 
 
-def wrk(server, requests, seconds=1):
-    """Requests per second and p99 in ms."""
+def wrk(server, requests, seconds=1, pause=0.0):
+    """Requests per second and p99 in ms. Each connection waits about `pause` ms between two."""
     with scratch() as folder:
         (folder / "requests").write_text("\n".join(requests))
         script = Path(__file__).with_name("requests.lua")
-        options = ["-t1", "-c16", f"-d{seconds}s", "-s", script]
-        output = subprocess.check_output(["wrk", *options, server.url, "--", folder / "requests"])
+        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", script]
+        arguments = [folder / "requests", KEY, str(pause)]
+        output = subprocess.check_output(["wrk", *options, server.url, "--", *arguments])
     rate, p99, failed = map(float, output.splitlines()[-1].split())
     assert not failed
     return rate, p99
@@ -52,45 +55,45 @@ def milliseconds(runs):
 
 
 class Traffic:
-    """Random requests. Only the `active` fifth of the users ever gets events."""
+    """Random requests. Within a round, no user or item comes twice before all have come once."""
 
     def __init__(self, model):
-        self.rng, self.items = random.Random(0), model.item_ids
-        users = self.rng.sample(model.user_ids, len(model.user_ids))
-        self.active, self.users = users[: len(users) // 5], users[len(users) // 5 :]
+        self.rng, self.users, self.items = random.Random(0), model.user_ids, model.item_ids
         self._numbers = itertools.count()
 
+    def some(self, ids):
+        return self.rng.sample(ids, min(len(ids), REQUESTS))
+
     def reads(self):
-        """By kind: our route, the peer's route, and what follows either."""
-        rng = self.rng
-
-        def user():
-            return rng.choice(self.users)
-
-        def excluding():
-            return f"{user()}?exclude=" + "&exclude=".join(rng.sample(self.items, 5))
-
-        def within():
-            return f"{user()}?category={rng.randrange(CATEGORIES)}"
-
-        def basket():
-            return "\t" + json.dumps({"item_ids": rng.sample(self.items, 3)})
-
+        """By kind: our route, the peer's route, and the endings that follow either."""
+        rng, users, items = self.rng, self.some(self.users), self.some(self.items)
+        excluding = [f"{u}?exclude=" + "&exclude=".join(rng.sample(items, 5)) for u in users]
+        within = [f"{user}?category={rng.randrange(CATEGORIES)}" for user in users]
+        baskets = ["\t" + json.dumps({"item_ids": rng.sample(items, 3)}) for _ in range(REQUESTS)]
         return {
-            "Plain": ("/recommend/", "/recommend/", user),
-            "5 excluded": ("/recommend/", "/excluding/", excluding),
-            f"A category of 1 in {CATEGORIES}": ("/recommend/", "/within/", within),
-            "Basket of 3": ("/recommend", "/recommend", basket),
-            "Similar items": ("/similar/", "/similar/", lambda: rng.choice(self.items)),
-            "User with a fresh event": ("/recommend/", "/fresh/", lambda: rng.choice(self.active)),
+            "A user": ("/recommend/", "/fresh/", users),
+            "A user, 5 excluded": ("/recommend/", "/excluding/", excluding),
+            f"A user, a category of 1 in {CATEGORIES}": ("/recommend/", "/within/", within),
+            "Basket of 3": ("/recommend", "/recommend", baskets),
+            "Similar": ("/similar/", "/similar/", items),
+            "Together": ("/together/", "/similar/", items),
+            "Buy again": ("/buy-again/", "/own/", users),
+            "Trending, for a user": ("/trending?user_id=", "/recommend/", users),
+            "New, for a user": ("/new?user_id=", "/recommend/", users),
         }
 
     def plain(self):
-        return [f"/recommend/{user}" for user in self.rng.choices(self.users, k=REQUESTS)]
+        return [f"/recommend/{user}" for user in self.some(self.users)]
+
+    def mix(self):
+        """Nine reads to one write."""
+        reads = [f"/recommend/{user}" for user in self.rng.choices(self.users, k=3 * REQUESTS)]
+        reads[::10] = ("/events\t" + self.events(1) for _ in reads[::10])
+        return reads
 
     def new_items(self, count):
         new = [
-            {"item_id": f"new-{next(self._numbers)}", "user_ids": self.rng.sample(self.active, 3)}
+            {"item_id": f"new-{next(self._numbers)}", "user_ids": self.rng.sample(self.users, 3)}
             for _ in range(count)
         ]
         return json.dumps({"items": new})
@@ -108,13 +111,52 @@ def side_by_side(*runs):
     return map(statistics.median, zip(*rounds, strict=True))
 
 
-def compare_reads(ours, peer, traffic):
-    def load(server, route, rest):
-        return lambda: wrk(server, [route + rest() for _ in range(REQUESTS)])
+def ratio(rate, other):
+    return f"{rate:,.0f}, {other:,.0f} ({rate / other:.1f})"
 
-    for kind, (our_route, peer_route, rest) in traffic.reads().items():
-        rate, other = side_by_side(load(ours, our_route, rest), load(peer, peer_route, rest))
-        yield kind, f"{rate:,.0f}, {other:,.0f} ({rate / other:.1f})"
+
+def give_fresh_events(ours, users, rng):
+    popular = ids(ours.http.get("/recommend/nobody"))
+    for first in range(0, len(users), 10_000):
+        post_events(ours.http, *((user, rng.choice(popular)) for user in users[first:][:10_000]))
+    settle(ours)
+
+
+def quiet_reads(ours, peer, traffic):
+    plain = traffic.plain()
+    yield "Plain, the first time", ratio(wrk(ours, plain)[0], wrk(peer, plain)[0])
+    wrk(ours, plain, 3)
+    runs = (partial(wrk, *each) for each in [(ours, plain), (peer, plain), (peer, ["/healthz"])])
+    rate, other, empty = side_by_side(*runs)
+    yield "Plain", ratio(rate, other)
+    yield "Plain, beside an empty FastAPI route", ratio(rate, empty)
+
+
+def busy_reads(ours, peer, traffic):
+    """Before each round, an edit makes the service forget the shortlists that it has kept."""
+    give_fresh_events(ours, traffic.users, traffic.rng)
+    rounds, numbers = defaultdict(list), itertools.count()
+    for _ in range(ROUNDS):
+        for kind, (our_route, peer_route, endings) in traffic.reads().items():
+            edit = {"attributes": {"round": next(numbers)}}
+            ours.http.patch(f"/items/{traffic.items[0]}", json=edit).raise_for_status()
+            asked = [our_route + each for each in endings]
+            rate, other = wrk(ours, asked)[0], wrk(peer, [peer_route + each for each in endings])[0]
+            rounds[kind].append((rate, other))
+            if kind in ("A user", "Similar"):
+                rounds[f"{kind}, asked again"].append(
+                    (wrk(ours, asked[: int(0.9 * rate)])[0], other)
+                )
+    for kind, rates in rounds.items():
+        yield kind, ratio(*map(statistics.median, zip(*rates, strict=True)))
+
+
+def mixed_traffic(ours, traffic):
+    top_rate, _ = wrk(ours, traffic.mix(), 3)
+    settle(ours)
+    rate, p99 = wrk(ours, traffic.mix(), 5, pause=1000 * CONNECTIONS / (top_rate / 2) - 1)
+    yield "Nine reads to one write: top rate", f"{top_rate:,.0f} /s"
+    yield "The same at half that: rate, p99", f"{rate:,.0f} /s, {p99:.1f} ms"
 
 
 def time_refreshes(ours, traffic):
@@ -157,7 +199,7 @@ def time_other_writes(ours, traffic):
     ]
     yield "Hide 1 item: median, slowest of 30", milliseconds(runs)
     yield "Hide 1,000 items", f"{send('PATCH', '/items', json={'items': hidden}) * 1000:.0f} ms"
-    runs = [send("DELETE", f"/users/{user}") for user in traffic.active[:5]]
+    runs = [send("DELETE", f"/users/{user}") for user in traffic.users[:5]]
     yield "Erase a user: median, slowest of 5", milliseconds(runs)
     settle(ours)
 
@@ -177,20 +219,11 @@ def time_service(home, model):
         with Server(
             sys.executable, "-m", "benchmarks.peers", home / "models" / model.version
         ) as peer:
-            popular = ids(ours.http.get("/recommend/nobody"))
-            events = [(user, traffic.rng.choice(popular)) for user in traffic.active]
-            for first in range(0, len(events), 10_000):
-                post_events(ours.http, *events[first : first + 10_000])
-            settle(ours)
-            yield from ((READS, *each) for each in compare_reads(ours, peer, traffic))
-            rate, empty = side_by_side(
-                lambda: wrk(ours, traffic.plain()), lambda: wrk(peer, ["/healthz"])
-            )
-            figure = f"{rate:,.0f}, {empty:,.0f} ({rate / empty:.0%})"
-            yield READS, "Plain, beside an empty FastAPI route", figure
-            yield SERVICE, "Resident memory after the reads", resident_mb(ours)
-            found = agreements(home, traffic.users, traffic.active, traffic.items, traffic.rng)
-            yield from ((AGREEMENT, kind, share) for kind, share in found.items())
+            yield from ((QUIET, *each) for each in quiet_reads(ours, peer, traffic))
             yield from ((SERVICE, *each) for each in time_refreshes(ours, traffic))
-            yield from ((CROWDED, *each) for each in compare_reads(ours, peer, traffic))
+            yield from ((BUSY, *each) for each in busy_reads(ours, peer, traffic))
+        yield SERVICE, "Resident memory after the reads", resident_mb(ours)
+        found = agreements(home, traffic.users, traffic.items, traffic.rng)
+        yield from ((AGREEMENT, kind, share) for kind, share in found.items())
+        yield from ((SERVICE, *each) for each in mixed_traffic(ours, traffic))
         yield from ((SERVICE, *each) for each in time_other_writes(ours, traffic))

@@ -8,46 +8,34 @@ An input is a public split such as yelp2018, or a multiple of its size for synth
 import argparse
 import json
 import sys
-import time
 from collections import defaultdict
 
-import numpy as np
 import polars as pl
-from rich.progress import Progress
 
 from benchmarks.common import (
     evaluate,
-    matrices,
     measure,
-    read,
     row,
-    score,
-    score_vectors,
     scratch,
+    shuffled_split,
     split_file,
     table,
     timed_training,
-    to_frame,
 )
-from benchmarks.peers import CATEGORIES, als, als_scores
+from benchmarks.peers import CATEGORIES
 from benchmarks.serving import SERVICE, time_service
 from benchmarks.synthetic import held_out, interactions
 from tests.harness import UCC
 from ucc_model.bundle.files import read_bundle
-from ucc_trainer.fitting.fitter import Fitter
-from ucc_trainer.fitting.job import Job
-from ucc_trainer.fitting.settings import Settings
 
-TRAINING, RACE = "`ucc train`", "The fit alone: seconds, Recall@20"
+TRAINING = "`ucc train`"
 
 
 def prepare(name, folder):
     """The training file, its rows, and the test file."""
     if name[0].isalpha():
-        train = split_file(name, "train")
-        frame = to_frame(read(train))
-        dates = np.random.default_rng(0).integers(1_700_000_000, 1_730_000_000, len(frame))
-        return train, frame.with_columns(timestamp=dates), split_file(name, "test")
+        train = shuffled_split(name, folder)
+        return train, pl.read_csv(train), split_file(name, "test")
     frame, test = held_out(interactions(float(name)))
     frame.write_csv(folder / "train.csv")
     test.write_csv(folder / "test.csv")
@@ -69,6 +57,9 @@ def time_training(train, frame, test, home, options):
     for stage, spent in stages.items():
         yield TRAINING, stage.capitalize(), f"{spent:.1f} s"
     yield TRAINING, "**In all**", f"{seconds:.0f} s"
+    unread = report["seconds"] - report["seconds_by_stage"]["reading"]
+    share = report["seconds_on_device"] / unread
+    yield TRAINING, "On the chosen device, files aside", f"{share:.0%}"
     yield TRAINING, "Peak memory", f"{peak:,.0f} MB"
     yield (
         TRAINING,
@@ -79,28 +70,11 @@ def time_training(train, frame, test, home, options):
     print(report["settings"], file=sys.stderr)
 
 
-def race_als(events, test_file):
-    train, test = matrices(events, read(test_file))
-    began = time.perf_counter()
-    model = als(train, 256)
-    seconds = time.perf_counter() - began
-    recall = score(als_scores(model), train, test).recall.value
-    yield RACE, "`implicit` ALS, 256 factors", f"{seconds:.1f} s, {recall:.4f}".replace(" 0.", " .")
-    with Fitter("auto", Progress(disable=True)) as fitter:
-        assert fitter.hardware  # torch has loaded, as implicit had
-        began = time.perf_counter()
-        fitted = fitter.fit(Job(Settings(steps=15), 0, train, train), "")
-        seconds = time.perf_counter() - began
-    recall = score_vectors(fitted.users, fitted.items, train, test).recall.value
-    yield RACE, "Teacher, `steps=15`", f"{seconds:.1f} s, {recall:.4f}".replace(" 0.", " .")
-
-
 def time_everything(name, options, folder):
     """Yields (table, measure, figure)."""
     home, (train, frame, test) = folder / "home", prepare(name, folder)
     yield from time_training(train, frame, test, home, options)
     model = read_bundle(next(home.glob("models/*")))
-    yield from race_als(model.data.events, test)
     seconds, _, _ = measure(*UCC, "export", "--out", folder / "lists.csv", "--home", home)
     yield SERVICE, "`ucc export`", f"{seconds:.1f} s"
     yield from time_service(home, model)
@@ -109,7 +83,7 @@ def time_everything(name, options, folder):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("inputs", nargs="*", default=["0.1", "yelp2018", "10"])
-    parser.add_argument("--preset", default="fast")
+    parser.add_argument("--preset", default="auto")
     parser.add_argument("--set", action="append", default=[], dest="settings")
     given = parser.parse_args()
     options = [f"--preset={given.preset}", *(f"--set={each}" for each in given.settings)]

@@ -1,45 +1,84 @@
-"""`--preset fast` from file to published bundle, beside a yardstick script if one is given.
+"""Training: `fast` and the default, the teacher's race with ALS, and ten nightly updates.
 
-python -m benchmarks.training [YARDSTICK.py]
+python -m benchmarks.training [presets] [race] [nights]
 """
 
-import os
 import sys
+import time
+
+import numpy as np
+import polars as pl
+from rich.progress import Progress
 
 from benchmarks.common import (
     evaluate,
-    measure,
+    matrices,
+    read,
     row,
+    score,
     scratch,
     shuffled_split,
     split_file,
     table,
     timed_training,
 )
-from tests.harness import DATA
-from ucc_trainer.fitting.fitter import ENVIRONMENT
+from benchmarks.peers import LARGE_IALS, als, als_scores, ials
+from ucc_trainer.fitting.fitter import Fitter
+from ucc_trainer.fitting.job import Job
+from ucc_trainer.fitting.settings import Settings
 
-RUNS = [
-    ("yelp2018", []),
-    ("gowalla", []),
-]
+SHORT_FIT = Settings(steps=11, rate=0.12)
+"""Chosen on a split of Yelp2018's training file."""
+NIGHTS, NIGHTLY_SHARE = 10, 0.01
 
 
-def main():
-    table("Data", "Run", "Recall@20", "NDCG@20", "Cold", "Seconds", "Peak MB")
-    for name, settings in RUNS:
-        with scratch() as home:
-            options = ["--preset=fast", *(f"--set={each}" for each in settings)]
-            seconds, peak = timed_training(shuffled_split(name, home), home / "home", *options)
-            scores = evaluate(split_file(name, "test"), home / "home")
-        row(name, " ".join(["fast", *settings]), *scores, round(seconds), round(peak))
+def presets():
+    table("Data", "Preset", "Recall@20", "NDCG@20", "Cold", "Seconds", "Peak MB")
+    for name in "yelp2018", "gowalla":
+        with scratch() as folder:
+            file, home = shuffled_split(name, folder), folder / "home"
+            seconds, peak = timed_training(file, home, "--preset=fast")
+            scores = evaluate(split_file(name, "test"), home)
+        row(name, "`fast`", *scores, round(seconds), round(peak))
 
-    for script in sys.argv[1:]:
-        seconds, peak, output = measure(
-            sys.executable, script, DATA / "yelp2018", env=os.environ | ENVIRONMENT
-        )
-        print(f"\n{script}: {seconds:.0f} s, {peak:.0f} MB\n{output}")
+
+def race():
+    train, test = matrices(*(read(split_file("yelp2018", part)) for part in ("train", "test")))
+
+    def teacher():
+        fitted = fitter.fit(Job(SHORT_FIT, 0, train, train), "")
+        return lambda users: fitted.users[users] @ fitted.items.T
+
+    runners = {
+        "`implicit` ALS, 256 factors": lambda: als_scores(als(train, 256)),
+        "`irspack` iALS, 256 factors": lambda: ials(train, **LARGE_IALS),
+        f"Teacher, {SHORT_FIT.steps} steps": teacher,
+    }
+    table("The fit alone", "Seconds", "Recall@20")
+    with Fitter("auto", Progress(disable=True)) as fitter:
+        fitter.fit(Job(Settings(steps=1), 0, train[:999], train[:999]), "")  # all of torch loads
+        for label, fit in runners.items():
+            began = time.perf_counter()
+            scores_of = fit()
+            seconds = time.perf_counter() - began
+            row(label, f"{seconds:.1f}", score(scores_of, train, test).recall.value)
+
+
+def nights():
+    """Each night's export has a hundredth more of Yelp2018's rows, and the last has them all."""
+    table("Training", "Seconds", "Recall@20", "Cold")
+    with scratch() as folder:
+        rows, seconds = pl.read_csv(shuffled_split("yelp2018", folder)), []
+        file, home = folder / "export.csv", folder / "home"
+        for nights_left in range(NIGHTS, -1, -1):
+            rows.head(round(len(rows) * (1 - NIGHTLY_SHARE * nights_left))).write_csv(file)
+            seconds.append(timed_training(file, home, "--preset=fast")[0])
+        recall, _, cold = evaluate(split_file("yelp2018", "test"), home)
+    row("The first", round(seconds[0]), "", "")
+    row(f"The next {NIGHTS}: median time, last scores", round(np.median(seconds[1:])), recall, cold)
 
 
 if __name__ == "__main__":
-    main()
+    parts = {each.__name__: each for each in (presets, race, nights)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

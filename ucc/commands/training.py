@@ -81,7 +81,7 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
         with progress:
             outcome = train(data, plan, fitter, stopwatch)
         summary, manifest = export.summary if export else None, outcome.model.data.manifest
-        report = build_report(outcome, summary, stopwatch.laps)
+        report = build_report(outcome, summary, stopwatch.laps, fitter.busy_seconds)
         if plan.live and manifest.validated_as:
             earlier = home.models / plan.live.version / "report.json"
             report = with_validation_of(orjson.loads(earlier.read_bytes()), report)

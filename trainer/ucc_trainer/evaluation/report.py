@@ -23,7 +23,9 @@ FROM_VALIDATION = (
 )
 
 
-def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float]) -> dict[str, Any]:
+def build_report(
+    outcome: Outcome, read: Summary | None, laps: dict[str, float], on_device: float
+) -> dict[str, Any]:
     model, index = outcome.model, outcome.model.index
     evidence = outcome.evidence
     groups = popularity_groups(model.degrees)
@@ -36,6 +38,7 @@ def build_report(outcome: Outcome, read: Summary | None, laps: dict[str, float])
         "clearly_better": _is_clearly_better(evidence.scores),
         "seconds": round(sum(laps.values()), 1),
         "seconds_by_stage": laps,
+        "seconds_on_device": round(on_device, 1),
         "preset": model.data.manifest.preset,
         "settings": model.data.manifest.settings,
         "read": read and asdict(read),

@@ -118,13 +118,14 @@ def by_user(events: Events, effects: Effects) -> Script:
 
 def _at_random(events: Events, effects: Effects, rng: np.random.Generator) -> tuple[Events, Script]:
     """A pair, however often repeated, is on one side. Every user keeps an item."""
-    keys = events.pair_keys()
-    pairs = rng.permutation(np.unique(keys[is_liked(events, effects) & ~events.by_guest]))
-    owners = pairs // len(events.item_ids)
+    keys, pair_of_event = np.unique(events.pair_keys(), return_inverse=True)
+    liked = np.bincount(pair_of_event[is_liked(events, effects) & ~events.by_guest])
+    pairs = rng.permutation(np.flatnonzero(liked))
+    owners = keys[pairs] // len(events.item_ids)
     held = rng.random(len(pairs)) < HELD_SHARE
     held[np.unique(owners, return_index=True)[1]] = False
     asked = rng.permutation(np.unique(owners[held]))[:MOST_USERS]
-    is_held = np.isin(keys, pairs[held & np.isin(owners, asked)])
+    is_held = np.isin(pair_of_event, pairs[held & np.isin(owners, asked)])
     script = by_user(events.take(is_held), effects)
 
     # Visitors who have only a basket, or nothing, are to be ranked for too.

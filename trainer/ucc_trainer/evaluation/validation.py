@@ -89,7 +89,8 @@ class Validation:
         return with_cold_bonus(self.pipeline.fitter.fit_ranker(job), examples)
 
     def _by_inner_product(self, fitted: Fitted) -> Recommender:
-        return self._recommender(student_model(self.data, self.pipeline.graph, fitted, self._text))
+        model = student_model(self.data, self.pipeline.graph, fitted, self._text)
+        return self._recommender(with_fast_index(model))
 
     def _recommender(self, model: Model) -> Recommender:
         return Recommender(model, effects=self.effects, seen_rules=self.seen_rules)

@@ -21,7 +21,8 @@ def fit_ranker(job: RankerJob, device: torch.device) -> list[Floats]:
         for each in (job.table, job.offsets, job.is_new, job.gains)
     )
     sampled = slice(None, None, 1 + len(table) // SAMPLED_QUESTIONS)
-    sample = table[sampled][offsets[sampled].isfinite()].float()
+    unpadded = job.table[sampled][np.isfinite(job.offsets[sampled])]
+    sample = torch.as_tensor(unpadded, device=device).float()
     limits = torch.stack(sample.aminmax(dim=0))
     mean, spread = sample.mean(0), sample.std(0, correction=0) + 0.01
 

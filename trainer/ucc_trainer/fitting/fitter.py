@@ -4,6 +4,8 @@ import os
 import pickle
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
@@ -41,6 +43,8 @@ def follow_rank_zero(device: str) -> None:
 class Fitter:
     def __init__(self, device: str, progress: Progress) -> None:
         self.progress = progress
+        self.busy_seconds = 0.0
+        """How long its jobs have taken."""
         self._process = subprocess.Popen(
             _command(device),
             stdin=subprocess.PIPE,
@@ -69,26 +73,29 @@ class Fitter:
         return self.hardware.startswith("cuda")
 
     def fit(self, job: Job, label: str) -> Fitted:
-        self._send(job)
         task = self.progress.add_task(label, total=job.steps)
-        while not isinstance(reply := self._receive(), Fitted):
-            self.progress.advance(task)
-        return reply
+        fitted: Fitted = self._run(job, lambda: self.progress.advance(task))
+        return fitted
 
     def fit_ranker(self, job: RankerJob) -> Ranker:
-        self._send(job)
-        return Ranker(job.features, *self._receive())
+        return Ranker(job.features, *self._run(job))
 
     def search(self, search: UserSearch) -> CertainUsers:
-        self._send(search)
-        found: CertainUsers = self._receive()
+        found: CertainUsers = self._run(search)
         return found
 
-    def _send(self, job: Job | RankerJob | UserSearch) -> None:
+    def _run(
+        self, job: Job | RankerJob | UserSearch, on_step: Callable[[], None] = lambda: None
+    ) -> Any:
         assert self.hardware and self._process.stdin
+        began = time.perf_counter()
         with suppress(BrokenPipeError):
             pickle.dump(job, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
+        while (reply := self._receive()) is None:
+            on_step()
+        self.busy_seconds += time.perf_counter() - began
+        return reply
 
     def _receive(self) -> Any:
         assert self._process.stdout
