@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -52,9 +53,33 @@ def test_auto_beats_the_baselines_and_a_retrain_reuses_its_settings(sample, tmp_
     assert found["seconds_by_stage"].keys() >= {"validation", "teacher", "generation", "student"}
     assert "distinct pairs" in first.stdout and "Teacher" in first.stderr
 
-    assert "Reusing" in ucc("train", "--home", tmp_path).stderr
+    assert "Reusing" in ucc("train", "--fresh", "--home", tmp_path).stderr
     again = report_of(tmp_path)
     assert (again["trials"], again["settings"]) == ([], found["settings"] | {"search_seconds": 0})
+
+
+def test_a_retrain_updates_the_live_model_until_the_data_has_drifted(home, sample, tmp_path, train):
+    def retrain(*options):
+        command(home, "train", *RANKED, *options)
+        manifest = list_bundles(home / "models")[-1]
+        folder = home / "models" / manifest.version
+        return read_bundle(folder), json.loads((folder / "report.json").read_text())
+
+    def add_users(first, count):
+        liked = [first_model.item_ids[n % 7 :: 40] for n in range(count)]
+        rows = [(f"late-{first + n}", item, time.time()) for n in range(count) for item in liked[n]]
+        return write_csv(tmp_path / "more.csv", "user_id,item_id,timestamp", rows), "--append"
+
+    first_model = read_bundle(next(home.glob("models/*")))
+    first_report = json.loads(next(home.glob("models/*/report.json")).read_text())
+    updated, report = retrain(*add_users(0, 10))
+    assert report["validated_as"] == first_model.version and "late-9" in updated.user_ids
+    assert report["scores"] == first_report["scores"] and "ranker" not in report["seconds_by_stage"]
+    assert np.array_equal(updated.ranker.hidden, first_model.ranker.hidden)
+    rows = updated.users.find(first_model.user_ids)
+    assert np.vecdot(updated.user_vectors[rows], first_model.user_vectors).mean() > 0.8
+    _, report = retrain(*add_users(10, len(first_model.liked.values) // 30))
+    assert not report["validated_as"] and "ranker" in report["seconds_by_stage"]
 
 
 def test_the_same_seed_gives_the_same_bundle(trained, sample, tmp_path):

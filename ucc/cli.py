@@ -10,7 +10,7 @@ from ucc.commands import model_commands, service_commands
 from ucc.commands.terminal import err
 from ucc_model.errors import UserError
 
-TRAINING_MODULES = {"torch", "polars", "fastexcel", "bs4"}
+TRAINING_MODULES = {"torch", "polars", "fastexcel", "bs4", "joblib", "threadpoolctl"}
 
 app = Typer(
     help="Train and serve top-20 lists.",

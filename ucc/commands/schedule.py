@@ -14,7 +14,10 @@ from ucc_service.store.records import Erasure
 from ucc_service.store.store import Store
 
 CATALOGUE_NAMES = "items", "catalogue", "catalog", "products"
-SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls"}
+SUFFIXES = {
+    *(".csv", ".tsv", ".txt", ".gz", ".zip", ".parquet"),
+    *(".json", ".jsonl", ".ndjson", ".xml", ".xlsx", ".xls"),
+}
 QUIET_SECONDS = 10.0
 """A file that changed this lately may still be being copied. Copies seldom pause for longer."""
 LONGEST_COPY_SECONDS = 3600.0

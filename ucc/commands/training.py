@@ -1,10 +1,13 @@
 """One training, from files and the store to a published bundle."""
 
+import os
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import joblib
 import orjson
+from threadpoolctl import threadpool_limits
 
 from ucc.commands.export import holds_lists
 from ucc.commands.input_files import InputFiles
@@ -58,6 +61,9 @@ def train_and_publish(home: Home, request: Request) -> Outcome:
     stopwatch = Stopwatch()
     with ExitStack() as stack:
         progress = progress_bars()
+        # BLAS and FAISS count the host's cores. joblib also reads a container's CPU quota.
+        if joblib.cpu_count() < (os.cpu_count() or 1):
+            stack.enter_context(threadpool_limits(joblib.cpu_count()))
         fitter = stack.enter_context(Fitter(request.device, progress))  # torch loads while we read
         source = source_digest(request.file, request.items)
         files = InputFiles.of(home, request.options)

@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from os import cpu_count
 
+import faiss
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
@@ -54,7 +54,7 @@ def find_neighbours(edges: Sparse, count: int) -> Neighbours:
     widths = np.clip(edges.T @ activity, count, max(count, items))
     order = np.argsort(widths)
     block_numbers = np.cumsum(widths[order], dtype=np.float64) // BLOCK_CELLS
-    with ThreadPoolExecutor(min(8, cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(8, faiss.omp_get_max_threads())) as pool:
         list(pool.map(fill, np.split(order, np.flatnonzero(np.diff(block_numbers)) + 1)))
     return found
 

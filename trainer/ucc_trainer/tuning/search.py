@@ -48,10 +48,12 @@ GENERATION_ALLOWANCE = 0.01
 """The share of the teacher's recall that generation may cost."""
 TRIAL_SECONDS = 1.0
 """To score a trial, beside fitting it."""
+GPU_SPEED = 10
+"""Times that of two cores. It is a cautious guess, as no GPU has been timed."""
 
 
 def estimated_seconds(settings: Settings, edges: Sparse) -> float:
-    """To try a teacher on two cores. A clock would make the same seed give different models.
+    """To fit a teacher on two cores. A clock would make the same seed give different models.
 
     The factors are a fit to timings of each loss at three sizes.
     """
@@ -60,7 +62,7 @@ def estimated_seconds(settings: Settings, edges: Sparse) -> float:
     per_column = sum(edges.shape) * per_node + edges.nnz * 0.25 * settings.layers * views
     if settings.loss == "bpr":
         per_column += 6 * min(edges.nnz, settings.batch)
-    return TRIAL_SECONDS + settings.steps * (0.002 + settings.dim * per_column * 1e-9)
+    return settings.steps * (0.002 + settings.dim * per_column * 1e-9)
 
 
 def is_better(new: Floats, old: Floats, share: float = 1.0) -> bool:
@@ -163,7 +165,9 @@ class Search:
         return is_new and self._spent + self._cost(settings) <= settings.search_seconds
 
     def _cost(self, settings: Settings) -> float:
-        return estimated_seconds(settings, self.validation.pipeline.graph.observed)
+        pipeline = self.validation.pipeline
+        speed = GPU_SPEED if pipeline.fitter.has_gpu else 1
+        return TRIAL_SECONDS + estimated_seconds(settings, pipeline.graph.observed) / speed
 
     def _free(self, changes: Changes) -> dict[str, Any]:
         return {name: value for name, value in changes.items() if name not in self.fixed}
