@@ -28,9 +28,10 @@ from tests.harness import (
     ucc,
     write_csv,
 )
+from tests.in_process import command
 from ucc.client import Client, ServiceError
 from ucc.commands.datasets import DATASETS, download
-from ucc_model.bundle.files import list_bundles
+from ucc_model.bundle.files import list_bundles, read_bundle
 from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.runtime.state import current_state

@@ -41,6 +41,10 @@ class Likes(NamedTuple):
     trained_user: Rows = NO_ROWS
     """The user's row in the model, or -1. The recommender fills it in."""
 
+    def with_repeats(self) -> "Likes":
+        """With a weight of one for each, whether or not it is the user's first."""
+        return self._replace(weight=np.ones(len(self.item)))
+
 
 class Clock:
     def __init__(self) -> None:

@@ -39,8 +39,7 @@ class Together:
 
     def observe(self, likes: Likes, items: int) -> None:
         """Repeats count, unlike in trends, or every staple would seem to be fading."""
-        every = likes._replace(weight=np.ones(len(likes.item)))
-        self._counts.observe(every, items)
+        self._counts.observe(likes.with_repeats(), items)
 
     def best(self, basket: Rows) -> Scored:
         """The items that went with the basket's latest ones, and more so if they are rising."""

@@ -18,12 +18,21 @@ MOST_ITEMS = 1000
 # Ages are in units of the usual gap between a user's visits. The weights below follow the
 # replay prototype's, and the ranker learns how far to trust each.
 LONG_HALF_LIFE, OLD_WEIGHT = 6.0, 0.02
-REPEAT_HALF_LIVES = 2.0, 12.0
+REPEAT_HALF_LIVES, VISIT_DECAY = (2.0, 12.0), 0.85
 RECENT_ITEMS, RECENT_DECAY, RECENT_FLOOR = 30, 0.7, 0.1
 SAME_VISIT_AGE, EARLIER_VISIT_ITEMS, EARLIER_VISIT_WEIGHT = 0.02, 10, 0.3
 
 # The rows of `Profile.facts`.
-STRENGTH, VISITS, AGE, FIRST_AGE, LATELY, OVER_TIME, LONG_WEIGHT, RECENT_WEIGHT = range(8)
+STRENGTH = 0
+"""The weight of the item's strongest type."""
+VISITS, AGE, FIRST_AGE = 1, 2, 3
+"""In how many visits it was liked, and the ages of the latest and the first."""
+LATELY, OVER_TIME = 4, 5
+"""Those visits, decayed by age at each of `REPEAT_HALF_LIVES`."""
+VISITS_AGO, FIRST_VISITS_AGO, IN_LATEST_VISITS = 6, 7, 8
+"""Counted in the user's own visits: the two ages, and the decayed number."""
+LONG_WEIGHT, RECENT_WEIGHT = 9, 10
+"""Its weights in lasting and in recent taste."""
 
 
 class KeptOff(NamedTuple):
@@ -44,8 +53,7 @@ class Profile:
     items: Rows
     """The distinct items that the user likes, with the latest last."""
     facts: Floats
-    """(8, items): each item's strongest type, its number of visits, the ages of its latest and
-    first like, its visits decayed at two rates, and its weights in lasting and in recent taste."""
+    """(facts, items), in the rows named above."""
     visit_size: int
     """How many of them belong to the latest visit."""
     kept_off: KeptOff
@@ -93,6 +101,7 @@ def _liked_items(
     most = min(len(entries) + len(basket), MOST_ITEMS)
     items, facts = np.empty(most, np.int64), np.zeros((RECENT_WEIGHT + 1, most), np.float32)
     counted_at, first = np.full(most, np.inf), most
+    visits_ago, later = 0, -np.inf
     for step in range(len(entries) + len(basket) - 1, -1, -1):  # latest first
         if step >= len(entries):
             item, strength, age, time = basket[step - len(entries)], 1.0, 0.0, 1e18
@@ -102,16 +111,20 @@ def _liked_items(
                 continue
             item, strength, time = entry.item, strengths[entry.type], entry.time
             age = (clock - entry.tick) * age_per_visit
+        if step < len(entries):
+            visits_ago, later = visits_ago + (later - time > VISIT_GAP_SECONDS), time
         if not places[item]:
             if not first:
                 continue
             places[item], first = first, first - 1
-            items[first], facts[AGE, first] = item, age
+            items[first], facts[AGE, first], facts[VISITS_AGO, first] = item, age, visits_ago
         at = places[item] - 1
         facts[STRENGTH, at] = max(facts[STRENGTH, at], strength)
         if counted_at[at] - time > VISIT_GAP_SECONDS or age - facts[FIRST_AGE, at] > 0.1:
             counted_at[at], facts[FIRST_AGE, at] = time, age
             facts[VISITS, at] += 1
+            facts[FIRST_VISITS_AGO, at] = visits_ago
+            facts[IN_LATEST_VISITS, at] += VISIT_DECAY**visits_ago
             facts[LATELY, at] += 2.0 ** (-age / REPEAT_HALF_LIVES[0])
             facts[OVER_TIME, at] += 2.0 ** (-age / REPEAT_HALF_LIVES[1])
     places[items[first:]] = 0

@@ -5,7 +5,17 @@ import numpy as np
 from ucc_model.arrays import Arrays, Floats, Rows, with_room
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
-from ucc_model.ranking.profile import AGE, FIRST_AGE, LATELY, OVER_TIME, STRENGTH, VISITS
+from ucc_model.ranking.profile import (
+    AGE,
+    FIRST_AGE,
+    FIRST_VISITS_AGO,
+    IN_LATEST_VISITS,
+    LATELY,
+    OVER_TIME,
+    STRENGTH,
+    VISITS,
+    VISITS_AGO,
+)
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal
 
@@ -18,8 +28,10 @@ class Repeats(Signal):
     name = "repeats"
     features = (
         *("is_own", "strength", "visits", "lately", "over_time", "age", "interval", "share"),
+        *("visits_ago", "visit_rate", "in_latest_visits"),
         # The same for the whole pool. They tell the ranker which signals to trust.
         *("user_items", "user_age", "visit_size", "in_visit", "user_visits", "is_trained_user"),
+        "user_all_visits",
     )
 
     def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
@@ -41,7 +53,7 @@ def _describe(
     pool: Rows, liked: Rows, facts: Floats, visit_size: int, is_trained: bool, places: Rows
 ) -> Floats:
     """`places` is all zeros, before and after."""
-    table = np.zeros((14, len(pool)), np.float32)
+    table = np.zeros((18, len(pool)), np.float32)
     if not len(liked):
         return table
     most = facts[OVER_TIME].max()
@@ -55,9 +67,17 @@ def _describe(
             table[4, at], table[5, at] = np.log1p(own[OVER_TIME]), np.log1p(10 * own[AGE])
             table[6, at] = np.log1p(10 * (own[FIRST_AGE] - own[AGE]) / max(own[VISITS] - 1, 1))
             table[7, at] = own[OVER_TIME] / max(most, 1e-9)
+            table[8, at] = np.log1p(own[VISITS_AGO])
+            table[9, at] = np.log(own[VISITS] / (own[FIRST_VISITS_AGO] + 3))
+            table[10, at] = np.log1p(3 * own[IN_LATEST_VISITS])
     for item in liked:
         places[item] = 0
     age = facts[AGE, -1]
-    table[8], table[9], table[10] = np.log1p(len(liked)), np.log1p(100 * age), np.log1p(visit_size)
-    table[11], table[12], table[13] = np.exp(-50 * age), np.log(facts[VISITS].max()), is_trained
+    table[11], table[12], table[13] = (
+        np.log1p(len(liked)),
+        np.log1p(100 * age),
+        np.log1p(visit_size),
+    )
+    table[14], table[15], table[16] = np.exp(-50 * age), np.log(facts[VISITS].max()), is_trained
+    table[17] = np.log1p(facts[FIRST_VISITS_AGO].max())
     return table

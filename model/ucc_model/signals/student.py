@@ -21,7 +21,7 @@ from ucc_model.ranking.signal import Proposal, Request, Signal
 CANDIDATES, CANDIDATES_BESIDE_TRENDS, SIMILAR_CANDIDATES = 100, 60, 30
 WIDE_FILTER = 0.4
 """A filter that keeps this share of the items leaves enough of an unfiltered search's hits."""
-IS_COLD = "student.is_cold"
+IS_COLD, IS_UNTRAINED = "student.is_cold", "student.is_untrained"
 
 
 class Student(Signal):

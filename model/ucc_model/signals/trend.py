@@ -12,13 +12,21 @@ from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 
 HALF_LIVES = 30, 100, 300, 1500, 10_000, 70_000
 """In visits. They did as well as hours and days on the replayed logs."""
+REPEAT_HALF_LIVES = 400, 3000, 40_000
+"""For counts in which a user's repeats count too. They show when a staple is on offer."""
 CANDIDATES = 20, 25, 30, 30, 30, 20
 LEADERS, LONGEST_AGE, SMALLEST_COUNT = 200, 10_000, 0.3
+REPEATS_PER_USER = 8
+"""At most this many likes count for each of an item's users, so that a bot's repeats do not."""
 
 
 class Trend(Signal):
     name = "trend"
-    features = (*(f"over_{visits}" for visits in HALF_LIVES), "age", "idle", "repeat_rate")
+    features = (
+        *(f"over_{visits}" for visits in HALF_LIVES),
+        *(f"with_repeats_over_{visits}" for visits in REPEAT_HALF_LIVES),
+        *("age", "idle", "repeat_rate"),
+    )
 
     @classmethod
     def suits(cls, training: Training) -> bool:
@@ -27,17 +35,20 @@ class Trend(Signal):
     def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
         super().__init__(arrays, model, items)
         self._counts = DecayedCounts(HALF_LIVES, LEADERS)
+        self._with_repeats = DecayedCounts(REPEAT_HALF_LIVES, 1)
         self._spans: Rows = np.zeros((0, 4), np.int64)
         """By item: the ticks of its first and latest like, and its numbers of likes and users."""
 
     def observe(self, likes: Likes) -> None:
         self._counts.observe(likes, len(self.items))
+        self._with_repeats.observe(likes.with_repeats(), len(self.items))
         self._spans = with_room(self._spans, len(self.items))
         _extend_spans(likes.item, likes.tick, likes.is_first, self._spans)
 
     def propose(self, request: Request) -> Proposal:
         def describe(pool: Rows) -> Floats:
-            table = _describe(pool, self._counts.counts(pool), self._spans, self._counts.now)
+            counts = self._counts.counts(pool), self._with_repeats.counts(pool)
+            table = _describe(pool, *counts, self._spans, self._counts.now)
             return np.log(table, out=table)
 
         if request.is_similar:
@@ -57,14 +68,20 @@ def _extend_spans(items: Rows, ticks: Rows, is_first: Mask, spans: Rows) -> None
 
 
 @compiled
-def _describe(pool: Rows, counts: Floats, spans: Rows, now: int) -> Floats:
+def _describe(pool: Rows, counts: Floats, with_repeats: Floats, spans: Rows, now: int) -> Floats:
     """The features before their logarithm, which NumPy takes faster."""
-    table, never = np.empty((len(counts) + 3, len(pool)), np.float32), np.zeros(4, np.int64)
+    table, never = (
+        np.empty((len(counts) + len(with_repeats) + 3, len(pool)), np.float32),
+        np.zeros(4, np.int64),
+    )
     for at, item in enumerate(pool):
         for span in range(len(counts)):
             table[span, at] = counts[span, at] + SMALLEST_COUNT
+        most = REPEATS_PER_USER * counts[-1, at]
+        for span in range(len(with_repeats)):
+            table[len(counts) + span, at] = min(with_repeats[span, at], most) + SMALLEST_COUNT
         first, latest, likes, users = spans[item] if item < len(spans) else never
         table[-3, at] = 1 + min(now - first, LONGEST_AGE) / HALF_LIVES[0]
         table[-2, at] = 1 + min(now - latest, LONGEST_AGE) / HALF_LIVES[0]
-        table[-1, at] = (likes + 3) / (users + 3)
+        table[-1, at] = min((likes + 3) / (users + 3), REPEATS_PER_USER)
     return table

@@ -20,9 +20,9 @@ from ucc_model.ranking.recommender import Recommender
 REPLAY, RANDOM = "replay in time", "random hold-out"
 START, BASKET, EXTRA = "start", "basket", "extra"
 
-REPLAYED_SHARE, MOST_REPLAYED, MOST_ASKED = 0.15, 25_000, 8000
-"""Of the visits. More give the ranker more to learn from, and the earlier model less."""
-FEWEST_REPLAYED = 150
+# Of the visits. More give the ranker more to learn from, and the earlier model less.
+SMALLEST_SHARE, LARGEST_SHARE = 0.15, 0.3
+FEWEST_REPLAYED, WANTED_REPLAYED, MOST_REPLAYED, MOST_ASKED = 300, 5000, 25_000, 8000
 HELD_SHARE, MOST_USERS, FEWEST_USERS = 1 / 8, 12_000, 30
 REPORTED_ONE_IN = 4
 
@@ -65,7 +65,9 @@ def hold_out(events: Events, effects: Effects, seed: int) -> tuple[Events, Scrip
     rng = np.random.default_rng(seed)
     if events.has_times:
         visits = visit_numbers(events)
-        count = min(int((visits.max() + 1) * REPLAYED_SHARE), MOST_REPLAYED)
+        total = visits.max() + 1
+        wanted = np.clip(WANTED_REPLAYED, SMALLEST_SHARE * total, LARGEST_SHARE * total)
+        count = min(int(wanted), MOST_REPLAYED)
         later = visits > visits.max() - count
         if (
             count >= FEWEST_REPLAYED

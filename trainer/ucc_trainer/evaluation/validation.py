@@ -20,7 +20,7 @@ from ucc_trainer.evaluation.split import EXTRA, REPLAY, START, Question, Script
 from ucc_trainer.fitting.job import Fitted
 from ucc_trainer.fitting.settings import Settings
 from ucc_trainer.pipeline import Pipeline
-from ucc_trainer.ranking.cold_bonus import with_cold_bonus
+from ucc_trainer.ranking.bonuses import with_bonuses
 from ucc_trainer.ranking.examples import Example, collect_examples, ranker_job
 from ucc_trainer.ranking.type_weights import learn_type_weights
 
@@ -86,7 +86,7 @@ class Validation:
 
     def _learn(self, examples: list[Example], features: list[str]) -> Ranker:
         job = ranker_job(examples, features, self.pipeline.seed)
-        return with_cold_bonus(self.pipeline.fitter.fit_ranker(job), examples)
+        return with_bonuses(self.pipeline.fitter.fit_ranker(job), examples)
 
     def _by_inner_product(self, fitted: Fitted) -> Recommender:
         model = student_model(self.data, self.pipeline.graph, fitted, self._text)

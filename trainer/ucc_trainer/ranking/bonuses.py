@@ -1,0 +1,83 @@
+"""Left alone, a ranker gives cold and young items' places back to popular ones.
+
+Near its optimum, a bonus for such items costs little overall recall and gains them much.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ucc_model.arrays import Floats, top_columns
+from ucc_model.ranking.query import LIST_LENGTH
+from ucc_model.ranking.ranker import STUDENT_SCORE, Ranker
+from ucc_model.signals.student import IS_COLD, IS_UNTRAINED
+from ucc_trainer.evaluation.split import START
+from ucc_trainer.ranking.examples import Example
+
+COLD_BONUSES, YOUNG_BONUSES = np.arange(0.1, 1.55, 0.1), np.arange(0.1, 0.85, 0.1)
+ALLOWANCE = 0.01
+"""The share of overall recall that each bonus may cost."""
+
+
+@dataclass(frozen=True)
+class _Lists:
+    """(questions, candidates) tables of the plain lists' new items, padded to one width."""
+
+    scores: Floats
+    by_student: Floats
+    is_cold: Floats
+    is_young: Floats
+    gains: Floats
+
+    def recalls(self, scores: Floats) -> tuple[float, float]:
+        """Overall, and on cold items."""
+        best = top_columns(scores, LIST_LENGTH)
+        found = np.take_along_axis(self.gains, best, 1)
+        return float(found.sum()), float((found * np.take_along_axis(self.is_cold, best, 1)).sum())
+
+
+def with_bonuses(ranker: Ranker, examples: list[Example]) -> Ranker:
+    examples = [each for each in examples if each.question.kind == START and each.wanted_new]
+    if not examples:
+        return ranker
+    lists = _side_by_side(ranker, examples)
+    return ranker.with_bonus(IS_COLD, _cold_bonus(lists)).with_bonus(
+        IS_UNTRAINED, _young_bonus(lists)
+    )
+
+
+def _cold_bonus(lists: _Lists) -> float:
+    """The least that gives cold items the recall that they have under the student."""
+    (unaided, cold), (_, owed) = lists.recalls(lists.scores), lists.recalls(lists.by_student)
+    chosen = 0.0
+    for bonus in COLD_BONUSES.tolist():
+        if cold >= owed:
+            break
+        overall, cold = lists.recalls(lists.scores + bonus * lists.is_cold)
+        if overall < (1 - ALLOWANCE) * unaided:
+            break
+        chosen = bonus
+    return chosen
+
+
+def _young_bonus(lists: _Lists) -> float:
+    """The largest within the allowance, for items that training never saw."""
+    unaided, _ = lists.recalls(lists.scores)
+    for bonus in YOUNG_BONUSES[::-1].tolist() if lists.is_young.any() else ():
+        if lists.recalls(lists.scores + bonus * lists.is_young)[0] >= (1 - ALLOWANCE) * unaided:
+            return float(bonus)
+    return 0.0
+
+
+def _side_by_side(ranker: Ranker, examples: list[Example]) -> _Lists:
+    shape = len(examples), max(len(each.hits) for each in examples)
+    scores, by_student = np.full((2, *shape), -np.inf, np.float32)
+    is_cold, is_young, gains = np.zeros((3, *shape), np.float32)
+    rows = [ranker.features.index(name) for name in (STUDENT_SCORE, IS_COLD, IS_UNTRAINED)]
+    for at, example in enumerate(examples):
+        table = np.ascontiguousarray(example.table[:, example.is_new], np.float32)
+        span = at, slice(table.shape[1])
+        scores[span] = ranker.score(table)
+        by_student[span], is_cold[span], is_young[span] = table[rows]
+        gains[span] = example.hits[example.is_new] / example.wanted_new
+    return _Lists(scores, by_student, is_cold, is_young, gains)
