@@ -33,7 +33,7 @@ from ucc_service.store.store import Store
 from ucc_trainer.fitting.fitter import Fitter
 from ucc_trainer.train import Plan
 
-PLAN = Plan("fast", {"dim": 4, "steps": 2, "student_steps": 1, "validate": False})
+PLAN = Plan("fast", {"dim": 8, "steps": 2, "student_steps": 1, "validate": False})
 USERS = ["u0", "u1", "a/b", "50% off", "пётр", "newcomer"]
 EVERYTHING = "has seen everything"
 NEW_ITEMS = ["n/1", "100%", "two words", "茶"]
@@ -187,8 +187,12 @@ class Shop(RuleBasedStateMachine):
             self.attributes[item] |= attributes
         self.described.update(by_item)
 
-    @rule(route=st.sampled_from(ROUTES), user=users, options=OPTIONS, as_scenario=st.booleans())
-    def ask(self, route, user, options, as_scenario):
+    @rule(user=users, options=OPTIONS, as_scenario=st.booleans())
+    def ask_every_route(self, user, options, as_scenario):
+        for route in ROUTES:
+            self._ask(route, user, options, as_scenario)
+
+    def _ask(self, route, user, options, as_scenario):
         _, seen, disliked, bought = standing(self.events[user], self.impression)
         eligible, kept_off = self._with_vectors(), {*options.get("exclude", ()), *disliked}
         if route == "buy-again":

@@ -211,7 +211,7 @@ class Routes:
         return Call("GET", "/metrics", bytes.decode)
 
 
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def _as(reply: type[T]) -> Callable[[bytes], T]:

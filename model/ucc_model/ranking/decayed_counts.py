@@ -40,8 +40,8 @@ class DecayedCounts:
 
     def counts(self, rows: Rows) -> Floats:
         """(half-lives, rows), now."""
-        logs = _logs_now(self._logs, rows, self._rates, self.now)
-        return np.exp(logs, out=logs)
+        counts: Floats = np.exp(_logs_now(self._logs, rows, self._rates, self.now))
+        return counts
 
     def shares(self, rows: Rows) -> Floats:
         """The counts, over the number of visits decayed likewise."""

@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from ucc_model.arrays import Floats, Mask, Rows, unit
 
 # Where a flat search begins to cost more than the rest of a request.
-APPROXIMATE_FROM = 20_000
+APPROXIMATE_FROM = 400_000
+"""Numbers in all the vectors together."""
 # Deeper than a list, because the ranker lifts items into it from that far down.
 WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 100, 400
+FEWEST_VECTORS = 2500
+"""With fewer, k-means has too few for each list."""
 SPARE_HITS, BASKET_ITEMS, ROUGH_PROBES = 10, 3, 4
 
 
@@ -28,12 +31,12 @@ class Index:
     @classmethod
     def build(cls, vectors: Floats, queries: Floats) -> "Index":
         """Probes as few lists as still agree with a flat search, on a sample of `queries`."""
-        if len(vectors) < APPROXIMATE_FROM:
+        if vectors.size < APPROXIMATE_FROM or len(vectors) < FEWEST_VECTORS:
             return cls(vectors)
         codes = _inverted_lists(vectors)
         trial = queries[np.random.default_rng(0).permutation(len(queries))[:TRIAL_QUERIES]]
         _, exact = faiss.knn(trial, vectors, AGREEMENT_DEPTH, faiss.METRIC_INNER_PRODUCT)
-        for probes in np.geomspace(4, codes.nlist / 2, 16):
+        for probes in np.geomspace(4, codes.nlist, 20):
             codes.nprobe = round(probes)
             found, _ = _rescored(codes, vectors, trial, AGREEMENT_DEPTH)
             agreement = float((exact[:, :, None] == found[:, None, :]).any(axis=2).mean())
@@ -44,7 +47,7 @@ class Index:
     @classmethod
     def rough(cls, vectors: Floats) -> "Index":
         """For a search whose hits only vote, so that it matters little if some are missed."""
-        if len(vectors) < APPROXIMATE_FROM // 4:
+        if len(vectors) < 2 * FEWEST_VECTORS:
             return cls(vectors)
         codes = _inverted_lists(vectors)
         codes.nprobe = ROUGH_PROBES

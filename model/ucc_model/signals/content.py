@@ -10,7 +10,7 @@ from ucc_model.ranking.profile import LONG_WEIGHT, RECENT_WEIGHT
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal, Training
 
-LATEST_ITEMS = 150
+LATEST_ITEMS = 80
 """It bounds what one list costs."""
 
 

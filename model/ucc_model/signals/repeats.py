@@ -73,11 +73,8 @@ def _describe(
     for item in liked:
         places[item] = 0
     age = facts[AGE, -1]
-    table[11], table[12], table[13] = (
-        np.log1p(len(liked)),
-        np.log1p(100 * age),
-        np.log1p(visit_size),
-    )
-    table[14], table[15], table[16] = np.exp(-50 * age), np.log(facts[VISITS].max()), is_trained
+    table[11], table[12] = np.log1p(len(liked)), np.log1p(100 * age)
+    table[13], table[14] = np.log1p(visit_size), np.exp(-50 * age)
+    table[15], table[16] = np.log(facts[VISITS].max()), is_trained
     table[17] = np.log1p(facts[FIRST_VISITS_AGO].max())
     return table

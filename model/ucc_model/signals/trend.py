@@ -48,8 +48,8 @@ class Trend(Signal):
     def propose(self, request: Request) -> Proposal:
         def describe(pool: Rows) -> Floats:
             counts = self._counts.counts(pool), self._with_repeats.counts(pool)
-            table = _describe(pool, *counts, self._spans, self._counts.now)
-            return np.log(table, out=table)
+            table: Floats = np.log(_describe(pool, *counts, self._spans, self._counts.now))
+            return table
 
         if request.is_similar:
             return Proposal(NO_ROWS, describe)
@@ -70,10 +70,8 @@ def _extend_spans(items: Rows, ticks: Rows, is_first: Mask, spans: Rows) -> None
 @compiled
 def _describe(pool: Rows, counts: Floats, with_repeats: Floats, spans: Rows, now: int) -> Floats:
     """The features before their logarithm, which NumPy takes faster."""
-    table, never = (
-        np.empty((len(counts) + len(with_repeats) + 3, len(pool)), np.float32),
-        np.zeros(4, np.int64),
-    )
+    table = np.empty((len(counts) + len(with_repeats) + 3, len(pool)), np.float32)
+    never = np.zeros(4, np.int64)
     for at, item in enumerate(pool):
         for span in range(len(counts)):
             table[span, at] = counts[span, at] + SMALLEST_COUNT

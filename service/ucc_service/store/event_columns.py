@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from sqlalchemy import BigInteger, Connection, Select, Text, bindparam, cast, func, select
+from sqlalchemy import BigInteger, Connection, Executable, Text, bindparam, cast, func, select
 
 from ucc_model.arrays import Floats, Rows
 from ucc_model.data.events import Events
@@ -55,13 +55,13 @@ def read_columns(connection: Connection, after: int, until: int, most: int) -> E
 
 
 @cache
-def _query(dialect: str) -> Select[Any]:
+def _query(dialect: str) -> Executable:
     """Both databases aggregate a sorted subquery with a limit in its order."""
     page = (
         select(
             events.c.position,
             cast(events.c.time * TICKS_PER_SECOND, BigInteger).label("ticks"),
-            events.c["quantity", "user_id", "item_id", "type", "order_id"],
+            *(events.c[name] for name in ("quantity", "user_id", "item_id", "type", "order_id")),
         )
         .where(events.c.position > bindparam("after"), events.c.position <= bindparam("until"))
         .order_by(events.c.position)

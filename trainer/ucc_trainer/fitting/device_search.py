@@ -21,8 +21,8 @@ def search_on_device(search: UserSearch, device: torch.device) -> CertainUsers:
         known = slice(*search.known.indptr[[first, min(first + step, len(items))]].tolist())
         certainties[known_items[known] - first, known_users[known]] = -torch.inf
         found.append(_largest(certainties, search.count))
-    certainties, best = (torch.cat(each).cpu().numpy() for each in zip(*found, strict=True))
-    return CertainUsers(best, certainties)
+    values, columns = (torch.cat(each).cpu().numpy() for each in zip(*found, strict=True))
+    return CertainUsers(columns, values)
 
 
 def _largest(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -41,9 +41,8 @@ def with_bonuses(ranker: Ranker, examples: list[Example]) -> Ranker:
     if not examples:
         return ranker
     lists = _side_by_side(ranker, examples)
-    return ranker.with_bonus(IS_COLD, _cold_bonus(lists)).with_bonus(
-        IS_UNTRAINED, _young_bonus(lists)
-    )
+    ranker = ranker.with_bonus(IS_COLD, _cold_bonus(lists))
+    return ranker.with_bonus(IS_UNTRAINED, _young_bonus(lists))
 
 
 def _cold_bonus(lists: _Lists) -> float:
