@@ -8,7 +8,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
-from typing import Any
 
 import numpy as np
 import orjson

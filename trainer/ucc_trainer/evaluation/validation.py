@@ -86,7 +86,7 @@ class Validation:
 
     def _learn(self, examples: list[Example], features: list[str]) -> Ranker:
         job = ranker_job(examples, features, self.pipeline.seed)
-        return with_bonuses(self.pipeline.fitter.fit_ranker(job), examples)
+        return with_bonuses(self.pipeline.fitter.fit_ranker(job), examples, self.has_clock)
 
     def _by_inner_product(self, fitted: Fitted) -> Recommender:
         model = student_model(self.data, self.pipeline.graph, fitted, self._text)

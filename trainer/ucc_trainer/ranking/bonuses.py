@@ -15,8 +15,9 @@ from ucc_trainer.evaluation.split import START
 from ucc_trainer.ranking.examples import Example
 
 COLD_BONUSES, YOUNG_BONUSES = np.arange(0.1, 1.55, 0.1), np.arange(0.1, 0.85, 0.1)
-ALLOWANCE = 0.01
-"""The share of overall recall that each bonus may cost."""
+ALLOWANCE, ALLOWANCE_WITHOUT_CLOCK = 0.01, 0.03
+"""The share of overall recall that a bonus may cost. A random hold-out overstates that cost,
+because it never asks about an item that is yet to find its users."""
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,17 @@ class _Lists:
         return float(found.sum()), float((found * np.take_along_axis(self.is_cold, best, 1)).sum())
 
 
-def with_bonuses(ranker: Ranker, examples: list[Example]) -> Ranker:
+def with_bonuses(ranker: Ranker, examples: list[Example], has_clock: bool) -> Ranker:
     examples = [each for each in examples if each.question.kind == START and each.wanted_new]
     if not examples:
         return ranker
     lists = _side_by_side(ranker, examples)
-    ranker = ranker.with_bonus(IS_COLD, _cold_bonus(lists))
+    allowance = ALLOWANCE if has_clock else ALLOWANCE_WITHOUT_CLOCK
+    ranker = ranker.with_bonus(IS_COLD, _cold_bonus(lists, allowance))
     return ranker.with_bonus(IS_UNTRAINED, _young_bonus(lists))
 
 
-def _cold_bonus(lists: _Lists) -> float:
+def _cold_bonus(lists: _Lists, allowance: float) -> float:
     """The least that gives cold items the recall that they have under the student."""
     (unaided, cold), (_, owed) = lists.recalls(lists.scores), lists.recalls(lists.by_student)
     chosen = 0.0
@@ -53,7 +55,7 @@ def _cold_bonus(lists: _Lists) -> float:
         if cold >= owed:
             break
         overall, cold = lists.recalls(lists.scores + bonus * lists.is_cold)
-        if overall < (1 - ALLOWANCE) * unaided:
+        if overall < (1 - allowance) * unaided:
             break
         chosen = bonus
     return chosen
