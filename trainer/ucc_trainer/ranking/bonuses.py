@@ -30,11 +30,11 @@ class _Lists:
     is_young: Floats
     gains: Floats
 
-    def recalls(self, scores: Floats) -> tuple[float, float]:
-        """Overall, and on cold items."""
+    def judge(self, scores: Floats) -> tuple[float, float]:
+        """The lists' summed recall, and how many of their places go to cold items."""
         best = top_columns(scores, LIST_LENGTH)
-        found = np.take_along_axis(self.gains, best, 1)
-        return float(found.sum()), float((found * np.take_along_axis(self.is_cold, best, 1)).sum())
+        gains, cold = (np.take_along_axis(each, best, 1) for each in (self.gains, self.is_cold))
+        return float(gains.sum()), float(cold.sum())
 
 
 def with_bonuses(ranker: Ranker, examples: list[Example], has_clock: bool) -> Ranker:
@@ -48,13 +48,13 @@ def with_bonuses(ranker: Ranker, examples: list[Example], has_clock: bool) -> Ra
 
 
 def _cold_bonus(lists: _Lists, allowance: float) -> float:
-    """The least that gives cold items the recall that they have under the student."""
-    (unaided, cold), (_, owed) = lists.recalls(lists.scores), lists.recalls(lists.by_student)
+    """The least that gives cold items as many places as the student does."""
+    (unaided, cold), (_, owed) = lists.judge(lists.scores), lists.judge(lists.by_student)
     chosen = 0.0
     for bonus in COLD_BONUSES.tolist():
         if cold >= owed:
             break
-        overall, cold = lists.recalls(lists.scores + bonus * lists.is_cold)
+        overall, cold = lists.judge(lists.scores + bonus * lists.is_cold)
         if overall < (1 - allowance) * unaided:
             break
         chosen = bonus
@@ -63,9 +63,9 @@ def _cold_bonus(lists: _Lists, allowance: float) -> float:
 
 def _young_bonus(lists: _Lists) -> float:
     """The largest within the allowance, for items that training never saw."""
-    unaided, _ = lists.recalls(lists.scores)
+    unaided, _ = lists.judge(lists.scores)
     for bonus in YOUNG_BONUSES[::-1].tolist() if lists.is_young.any() else ():
-        if lists.recalls(lists.scores + bonus * lists.is_young)[0] >= (1 - ALLOWANCE) * unaided:
+        if lists.judge(lists.scores + bonus * lists.is_young)[0] >= (1 - ALLOWANCE) * unaided:
             return float(bonus)
     return 0.0
 
