@@ -103,7 +103,9 @@ def test_generation_and_the_ranker_keep_to_the_chosen_device(meta):
         assert search_on_device(user_search(True), meta.device).users.shape == (50, 5)
         table, offsets = np.ones((9, 4, 2), np.float16), np.zeros((9, 4), "f")
         questions = table, offsets, offsets == 0, np.ones((2, 9, 4), "f")
-        assert fit_ranker(RankerJob(["a", "b"], *questions, 0, 2), meta.device)[1].shape == (2,)
+        assert fit_ranker(RankerJob(["a", "b"], *questions, 0, 2, 0.1), meta.device)[1].shape == (
+            2,
+        )
 
 
 def test_a_deck_deals_in_proportion_and_covers_its_values():

@@ -15,7 +15,6 @@ from ucc_model.ranking.query import Query
 from ucc_model.ranking.recommender import Recommender
 from ucc_model.ranking.signal import Training, known_signals
 from ucc_trainer.fitting.job import Fitted
-from ucc_trainer.fitting.settings import Settings
 from ucc_trainer.graph import Graph
 
 STORED_LIST_LENGTH = 100
@@ -45,18 +44,10 @@ def with_fast_index(model: Model) -> Model:
     return replace(model, index=Index.for_requests(model.item_vectors, model.user_vectors))
 
 
-def with_signals(
-    model: Model, graph: Graph, settings: Settings, names: list[str] | None = None
-) -> Model:
+def with_signals(model: Model, graph: Graph, names: list[str] | None = None) -> Model:
     """With the named signals, or else with all that suit the data."""
-    training = Training(
-        observed=graph.observed,
-        baskets=graph.baskets(),
-        user_vectors=model.user_vectors,
-        has_clock=model.has_clock,
-        has_text=bool(len(model.text.weights)),
-        spares_no_cost=settings.costly_signals,
-    )
+    has_text = bool(len(model.text.weights))
+    training = Training(graph.observed, graph.baskets(), model.has_clock, has_text)
     signals = known_signals()
     names = names or [name for name, signal in signals.items() if signal.suits(training)]
     return replace(model, signals={name: signals[name].fit(training) for name in names})

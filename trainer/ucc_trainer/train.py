@@ -126,7 +126,7 @@ def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outco
             has_clock=learnt.has_clock,
             type_weights=learnt.type_weights,
         )
-        model = assembly.with_signals(model, graph, settings, list(learnt.signals))
+        model = assembly.with_signals(model, graph, list(learnt.signals))
     stopwatch.lap("signals and indexes")
     model = assembly.with_stored_lists(model, plan.effects, plan.seen_rules)
     stopwatch.lap("stored lists")

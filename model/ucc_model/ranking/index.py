@@ -17,7 +17,7 @@ APPROXIMATE_FROM = 400_000
 WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 100, 400
 FEWEST_VECTORS = 2500
 """With fewer, k-means has too few for each list."""
-SPARE_HITS, BASKET_ITEMS, ROUGH_PROBES = 10, 3, 4
+SPARE_HITS, BASKET_ITEMS = 10, 3
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,6 @@ class Index:
             if agreement >= WANTED_AGREEMENT:
                 return cls(vectors, faiss.serialize_index(codes), agreement)
         return cls(vectors)
-
-    @classmethod
-    def rough(cls, vectors: Floats) -> "Index":
-        """For a search whose hits only vote, so that it matters little if some are missed."""
-        if len(vectors) < 2 * FEWEST_VECTORS:
-            return cls(vectors)
-        codes = _inverted_lists(vectors)
-        codes.nprobe = ROUGH_PROBES
-        return cls(vectors, faiss.serialize_index(codes))
 
     @classmethod
     def for_requests(cls, items: Floats, users: Floats) -> "Index":

@@ -27,12 +27,9 @@ class Training:
     """Users x items, 1 where the user likes the item."""
     baskets: Sparse
     """Orders or visits x items, guests' too. It has no rows if neither is known."""
-    user_vectors: Floats
     has_clock: bool
     """Whether the ranker will learn from a replay in time."""
     has_text: bool
-    spares_no_cost: bool
-    """The user wants even a signal that slows lists down for a small gain."""
 
 
 @dataclass(slots=True)

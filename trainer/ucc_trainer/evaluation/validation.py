@@ -60,7 +60,7 @@ class Validation:
             has_clock=self.has_clock,
             type_weights=learn_type_weights(alone, graph, unreported),
         )
-        model = with_signals(model, graph, settings)
+        model = with_signals(model, graph)
         recommender = self._recommender(model)
         examples = collect_examples(recommender, self.script) if settings.ranker else []
         learnt = [each for each in examples if not each.question.is_reported]
@@ -85,7 +85,7 @@ class Validation:
         return model if has_ranker else alone, evidence
 
     def _learn(self, examples: list[Example], features: list[str]) -> Ranker:
-        job = ranker_job(examples, features, self.pipeline.seed)
+        job = ranker_job(examples, features, self.pipeline.seed, self.has_clock)
         return with_bonuses(self.pipeline.fitter.fit_ranker(job), examples, self.has_clock)
 
     def _by_inner_product(self, fitted: Fitted) -> Recommender:

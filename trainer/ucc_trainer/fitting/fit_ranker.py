@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 
 from ucc_model.arrays import Floats
-from ucc_trainer.fitting.job import RankerJob
+from ucc_trainer.fitting.job import RANKER_BATCH, RankerJob
 
 # Chosen on the validation windows of four replayed logs, and on held-out pairs of Yelp2018.
-UNITS, BATCH, RATE, WEIGHT_DECAY = 48, 64, 0.015, 0.1
+UNITS, RATE = 48, 0.015
 REPEATS_WEIGHT = 0.5
 SAMPLED_QUESTIONS = 2000
 
@@ -32,9 +32,11 @@ def fit_ranker(job: RankerJob, device: torch.device) -> list[Floats]:
 
     linear = torch.zeros_like(mean, requires_grad=True)
     hidden, bias, output = random(UNITS, len(mean)), random(UNITS), random(UNITS)
-    optimiser = torch.optim.AdamW([hidden, output], weight_decay=WEIGHT_DECAY, fused=True)
+    optimiser = torch.optim.AdamW([hidden, output], weight_decay=job.weight_decay, fused=True)
     optimiser.add_param_group({"params": [linear, bias], "weight_decay": 0})
-    batches = torch.as_tensor(rng.integers(len(table), size=(job.steps, BATCH)), device=device)
+    batches = torch.as_tensor(
+        rng.integers(len(table), size=(job.steps, RANKER_BATCH)), device=device
+    )
     for step, some in enumerate(batches):
         for group in optimiser.param_groups:
             group["lr"] = RATE * min(1, 1.5 * (1 - step / job.steps))

@@ -6,6 +6,9 @@ from math import ceil
 from ucc_model.arrays import Floats, Mask, Sparse
 from ucc_trainer.fitting.settings import Settings
 
+RANKER_BATCH = 64
+"""Questions in one step."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -53,3 +56,4 @@ class RankerJob:
     """(2, questions, candidates) what each is worth among the new items, and among all."""
     seed: int
     steps: int
+    weight_decay: float

@@ -60,7 +60,6 @@ class Settings:
     # The run
     validate: bool = True
     ranker: bool = True
-    costly_signals: bool = False
     search_seconds: float = _within(0.0, 0, 1e6)
 
     def __post_init__(self) -> None:

@@ -18,6 +18,9 @@ COLD_BONUSES, YOUNG_BONUSES = np.arange(0.1, 1.55, 0.1), np.arange(0.1, 0.85, 0.
 ALLOWANCE, ALLOWANCE_WITHOUT_CLOCK = 0.01, 0.03
 """The share of overall recall that a bonus may cost. A random hold-out overstates that cost,
 because it never asks about an item that is yet to find its users."""
+PLACES_OWED = 0.75
+"""The ranker picks cold items better, so this share of the student's places gives the same recall.
+Places are counted because hits on them are too few. Chosen on splits of Yelp2018 and Gowalla."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,11 @@ def with_bonuses(ranker: Ranker, examples: list[Example], has_clock: bool) -> Ra
 
 
 def _cold_bonus(lists: _Lists, allowance: float) -> float:
-    """The least that gives cold items as many places as the student does."""
+    """The least that restores cold items' recall under the student."""
     (unaided, cold), (_, owed) = lists.judge(lists.scores), lists.judge(lists.by_student)
     chosen = 0.0
     for bonus in COLD_BONUSES.tolist():
-        if cold >= owed:
+        if cold >= PLACES_OWED * owed:
             break
         overall, cold = lists.judge(lists.scores + bonus * lists.is_cold)
         if overall < (1 - allowance) * unaided:

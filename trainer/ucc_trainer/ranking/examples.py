@@ -9,12 +9,14 @@ from ucc_model.ranking.query import Query
 from ucc_model.ranking.recommender import Recommender
 from ucc_model.signals.repeats import IS_OWN
 from ucc_trainer.evaluation.split import Question, Script
-from ucc_trainer.fitting.job import RankerJob
+from ucc_trainer.fitting.job import RANKER_BATCH, RankerJob
 
 SAMPLED_CANDIDATES, MOST_HITS = 160, 60
 GAIN_POWER = 0.75
 """A hit is worth one over the number wanted, to this power. Recall itself has 1, and is noisier."""
-EPOCHS, FEWEST_STEPS, MOST_STEPS, BATCH = 8, 150, 900, 64
+EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 150, 900
+DECAY, DECAY_WITHOUT_CLOCK = 0.1, 1.0
+"""Of the hidden layer's weights. The finer points of a random hold-out do not hold in future."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ def collect_examples(recommender: Recommender, script: Script) -> list[Example]:
     return examples
 
 
-def ranker_job(examples: list[Example], features: list[str], seed: int) -> RankerJob:
+def ranker_job(
+    examples: list[Example], features: list[str], seed: int, has_clock: bool
+) -> RankerJob:
     """Each example keeps its hits and a random sample of its other candidates."""
     rng = np.random.default_rng(seed)
     shape = len(examples), min(SAMPLED_CANDIDATES, max(len(each.hits) for each in examples))
@@ -65,5 +69,6 @@ def ranker_job(examples: list[Example], features: list[str], seed: int) -> Ranke
         offsets[at, : len(hits)] = 0
         gains[0, at, : len(hits)] = example.is_new[hits] / max(example.wanted_new, 1) ** GAIN_POWER
         gains[1, at, : len(hits)] = 1 / len(example.question.wanted) ** GAIN_POWER
-    steps = int(np.clip(EPOCHS * len(examples) / BATCH, FEWEST_STEPS, MOST_STEPS))
-    return RankerJob(features, table, offsets, is_new, gains, seed, steps)
+    steps = int(np.clip(EPOCHS * len(examples) / RANKER_BATCH, FEWEST_STEPS, MOST_STEPS))
+    decay = DECAY if has_clock else DECAY_WITHOUT_CLOCK
+    return RankerJob(features, table, offsets, is_new, gains, seed, steps, decay)

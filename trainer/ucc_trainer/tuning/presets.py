@@ -6,7 +6,7 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {},
     "fast": {},
-    "best": {"dim": 256, "costly_signals": True},
+    "best": {"dim": 256},
     "paper": {
         "loss": "bpr",
         "layers": 3,
