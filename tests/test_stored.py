@@ -1,7 +1,8 @@
 """What a release stored serves and retrains with all that it held. Never remake these files.
 
 Each folder has a home and its backup, with events, a hide, a title, refreshed items, a seen rule
-and the erasure of u5. `lists.json` has the lists that its release gave.
+and the erasure of u5. `lists.json` has the lists that its release gave. From format 2 on there
+are also a ranker with a clock, orders, attributes, a scenario and a credited click.
 """
 
 import json
@@ -33,6 +34,13 @@ def assert_all_is_there(http):
     assert "i1" in listed("long-ago")
 
 
+def assert_all_of_format_2_is_there(http):
+    assert ids(http.get("/recommend/stranger?scenario=dear")) == ["i2"]
+    assert http.get("/items/i1").json()["attributes"] == {"price": 1.5}
+    stored = http.get("/users/u8").json()
+    assert len(stored["credits"]) == 1 and stored["events"][0]["order_id"] == "first-8"
+
+
 @pytest.mark.parametrize("kind", ["home", "backup"])
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
 def test_it_serves_and_retrains_with_all_that_it_held(stored, kind, tmp_path, train):
@@ -54,3 +62,5 @@ def test_it_serves_and_retrains_with_all_that_it_held(stored, kind, tmp_path, tr
     assert "is live" in train(home)
     with client(home) as http:
         assert_all_is_there(http)
+        if stored.name != "format-1":
+            assert_all_of_format_2_is_there(http)
