@@ -53,10 +53,11 @@ def by_text_alone(name, likes, catalogue, trained, tested, folder):
         {"item_id": item, "title": text.title, "categories": text.categories}
         for item, text in texts.items()
     ]
+    among = {"among": list(texts), "k": 20}
     with serve(folder / "home") as server:
         server.http.post("/items/cold-refresh", json={"items": items}).raise_for_status()
         lists = {
-            user: ids(server.http.post("/recommend", json={"user_id": user, "among": list(texts)}))
+            user: ids(server.http.post("/recommend", json={"user_id": user, **among}))
             for user in wanted
         }
     row(name, "No users, over HTTP", len(tested), recall(lists, wanted), 20 / len(tested))

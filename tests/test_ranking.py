@@ -73,6 +73,16 @@ def test_the_report_beats_each_simple_list_and_is_what_the_next_visits_get(shop,
     assert found["recall"]["value"] == pytest.approx(served, rel=0.3)
 
 
+def test_a_user_who_came_back_long_ago_is_asked_as_of_then(shop, tmp_path):
+    history = list(shop_events(np.random.default_rng(0)))
+    # Strangers who bought what was in fashion, far into each of the early fashions.
+    wanted = [history[4 * visit + 3] for visit in range(100, 3000, 150)]
+    strangers = [each._replace(user_id=f"s{n}") for n, each in enumerate(wanted)]
+    file = write_events(tmp_path / "then.csv", strangers)
+    found = json.loads(ucc("evaluate", file, "--json", "--home", shop).stdout)
+    assert "as of their return" in found["protocol"] and found["recall"]["value"] > 0.7
+
+
 @pytest.mark.parametrize("time", [ENDED + 30 * 86_400, 0.0, 4102444800.0])
 def test_a_rush_makes_a_trend_whatever_the_wall_clock_says(recommender, time):
     quiet, on_time = top(recommender, k=ITEMS)[-1], Recommender(recommender.model)

@@ -60,10 +60,10 @@ class Profile:
 
 
 class Profiler:
-    def __init__(self, histories: Histories, has_clock: bool) -> None:
-        """With no clock, all of a user's items are equally old."""
+    def __init__(self, histories: Histories, usual_gap: float) -> None:
+        """`usual_gap` is the unit of ages. With no clock it is infinite, and all ages are 0."""
         self._histories = histories
-        self._age_per_visit = 1 / histories.clock.usual_gap() if has_clock else 0.0
+        self._age_per_visit = 1 / usual_gap
         self._places: Rows = np.zeros(0, np.int32)
 
     def profile(self, entries: Rows, basket: Rows, now: float) -> Profile:

@@ -5,6 +5,7 @@ HTTP, the export, `ucc evaluate`, validation and the search all ask a `Recommend
 
 import time
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from math import inf
 from typing import NamedTuple
@@ -96,8 +97,16 @@ class Recommender:
         rows = [model.users.rows.get(user_id, -1) for user_id in self.histories.users.ids]
         self._trained_rows = np.array([*rows, -1])
         self._observe(stored)
-        self._profiler = Profiler(self.histories, model.has_clock)
+        self._usual_gap = self.histories.clock.usual_gap() if model.has_clock else inf
+        self._profiler = Profiler(self.histories, self._usual_gap)
         self.set_seen_rules(seen_rules or SeenRules())
+
+    def before_any_event(self) -> "Recommender":
+        """One with the same model and catalogue, into which the history can be played again."""
+        data, histories = replace(self.data, events=Events.of(())), self.histories
+        earlier = Recommender(self.model, data, histories.effects, histories.seen_rules)
+        earlier._profiler = Profiler(earlier.histories, self._usual_gap)
+        return earlier
 
     # Changes
 
