@@ -1,4 +1,7 @@
-"""Runs the documented examples as written, and `ucc demo` from a wheel and from git."""
+"""Runs the README's examples as written, or installs from git and from a wheel.
+
+python .ci/examples.py readme|packages
+"""
 
 import json
 import os
@@ -54,8 +57,11 @@ def users_project(folder):
     return folder
 
 
-def installed(folder, source, as_module):
-    """In an environment of its own, which borrows only the dependencies from this one."""
+def install(folder, source):
+    """In an environment of its own, which borrows only the dependencies from this one.
+
+    Returns its `bin`, and a user's project to run in.
+    """
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
     subprocess.run([*pip, "install", "--quiet", "--no-deps", source], check=True)
@@ -64,23 +70,25 @@ def installed(folder, source, as_module):
     project = users_project(folder / "project")
     python = folder / "bin" / "python"
     subprocess.run([python, "-c", "from ucc.client import Client"], cwd=project, check=True)
+    return folder / "bin", project
+
+
+def packages(folder):
+    programs, project = install(folder / "from-git", f"git+file://{ROOT}")
+    subprocess.run([programs / "ucc", "sample", "sample"], cwd=project, check=True)
+
+    build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT]
+    subprocess.run(build, check=True)
+    (wheel,) = folder.glob("*.whl")
+    check_names(wheel)
+    programs, project = install(folder / "from-wheel", wheel)
     # `python -m` puts the current folder first on the path, in the workers too.
-    command = [python, "-m", "ucc"] if as_module else [folder / "bin" / "ucc"]
-    with Server(*command, "demo", cwd=project) as server:
+    with Server(programs / "python", "-m", "ucc", "demo", cwd=project) as server:
         assert len(ids(server.http.get("/recommend/customer-1"))) == 20
         assert "Live model" in server.http.get("/").text
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        readme(scratch)
-        subprocess.run(
-            [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, ROOT],
-            check=True,
-        )
-        (wheel,) = scratch.glob("*.whl")
-        check_names(wheel)
-        installed(scratch / "from-wheel", wheel, as_module=True)
-        installed(scratch / "from-git", f"git+file://{ROOT}", as_module=False)
-    print("The examples work.")
+        {"readme": readme, "packages": packages}[sys.argv[1]](Path(name))
+    print(f"The examples work: {sys.argv[1]}.")

@@ -19,7 +19,8 @@ WORKDIR /home/ucc
 FROM base AS api
 USER ucc
 EXPOSE 8000
-HEALTHCHECK --interval=10s --timeout=5s CMD ["python3", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
+# A new container compiles its kernels before it answers.
+HEALTHCHECK --start-period=120s --interval=10s --timeout=5s CMD ["python3", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
 CMD ["ucc", "serve", "--host", "0.0.0.0"]
 
 FROM base AS trainer

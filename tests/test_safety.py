@@ -188,3 +188,19 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
     ]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stdout[-5000:]
+
+
+def test_no_request_waits_for_the_compiler(home):
+    """Numba logs each loop that it loads or compiles. A ready worker has them all."""
+    with serve(home, env={"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}) as server:
+        http, at_start = server.http, server.output().count("[cache]")
+        refresh(http, "novelty", user_ids=["customer-1", "stranger"], title="Tea whisk")
+        post_events(http, ("customer-2", "novelty"), ("stranger", "rustic-teapot"))
+        post_events(http, ("customer-2", "novelty"), type="return")
+        routes = ["recommend/customer-2", "recommend/stranger", "buy-again/customer-2"]
+        routes += ["similar/novelty", "together/novelty", "trending", "new", "audience/novelty"]
+        for route in routes:
+            options = ["k=900", "category=Tea", "max_per=brand:1&explain=true"]
+            for query in options[:1] if "audience" in route else options:
+                http.get(f"/{route}?{query}").raise_for_status()
+        assert at_start and not server.output().split("[cache]")[at_start + 1 :]

@@ -25,15 +25,17 @@ from ucc_model.data.ids import erasure_digest
 from ucc_model.data.seen import SeenRules
 from ucc_model.lists.arrivals import Arrivals
 from ucc_model.lists.details import Reasons, add_fields
-from ucc_model.lists.own_items import bought_by, purchase_types
+from ucc_model.lists.own_items import purchase_types
 from ucc_model.lists.together import Together
 from ucc_model.lists.trending import Trending
+from ucc_model.ranking.eligibility import less_what_is_had, passing_filters
+from ucc_model.ranking.entries import entries_of
 from ucc_model.ranking.fallbacks import fallbacks
-from ucc_model.ranking.filters import Filters, conditions_of, only, unknown_among
+from ucc_model.ranking.filters import Filters
 from ucc_model.ranking.profile import OVER_TIME, KeptOff, Profile, Profiler
 from ucc_model.ranking.query import Entry, Query
 from ucc_model.ranking.rules import Rules
-from ucc_model.ranking.selection import distinct, inner_products, without
+from ucc_model.ranking.selection import distinct, inner_products
 from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.shortlists import LENGTH, Shortlist, Shortlists
 from ucc_model.ranking.signal import Request, feature_names, known_signals
@@ -154,7 +156,8 @@ class Recommender:
                 ranked = Ranked(rows.tolist(), scores.tolist())
                 new = self._new_items(query, user, start.vector, filtered, count)
                 give_places(*ranked, new)
-                return self._entries(query, ranked, start.source, dict.fromkeys(new, "new"))
+                sources = dict.fromkeys(new, "new")
+                return entries_of(query, ranked, start.source, sources, self.items, self.filters)
 
         request, eligible = self._request(query, user, filtered, without_variants=True)
         stages, source, companions = self._ranking(query, request, eligible)
@@ -170,7 +173,7 @@ class Recommender:
             give_places(*ranked, new)
         sources = dict.fromkeys(companions, "together") | dict.fromkeys(new, "new")
         sources |= dict.fromkeys(rules.pinned if rules else (), "pinned")
-        entries = self._entries(query, ranked, source, sources)
+        entries = entries_of(query, ranked, source, sources, self.items, self.filters)
         if query.explain:
             is_shop = bool(purchase_types(self.histories).any())
             Reasons(self.model, self.items, request.profile.items, is_shop).add(entries)
@@ -208,22 +211,7 @@ class Recommender:
         return self.model.users.rows.get(user_id)
 
     def _filtered(self, query: Query) -> Mask:
-        """By item row: may be in such a list, and passes the filters. It is not to be changed."""
-        items, mask = self.items, self.items.eligible
-        if query.among is not None:
-            mask = only(items.ids.find(query.among), items.shown)
-        elif query.kind == "buy-again":
-            mask = items.shown
-        elif query.where or query.category or query.kind == "new":
-            mask = mask | (items.shown & items.described)
-        if query.kind == "buy-again":
-            mask = only(bought_by(self.histories, query.user_id), mask)
-        if query.where or query.category:
-            mask = mask & self.filters.matching(conditions_of(query)).mask
-        if query.exclude:
-            mask = mask.copy()
-            mask[items.ids.find(query.exclude)] = False
-        return mask
+        return passing_filters(query, self.items, self.filters, self.histories)
 
     def _rules(self, query: Query) -> Rules | None:
         if query.max_per or query.boost or query.bury or query.pin or self.filters.has_variants:
@@ -272,13 +260,10 @@ class Recommender:
         given = [query.similar_to] if query.similar_to else query.basket
         basket = np.array(self.items.ids.find(given), np.int64)
         profile = self.profile(query.user_id, basket, query.now)
-        is_own = query.kind == "buy-again"
-        seen = NO_ROWS if query.include_seen or is_own else profile.kept_off.seen
-        eligible = without(filtered, (basket, seen, profile.kept_off.disliked))
-        if without_variants and self.filters.has_variants and query.among is None:
-            eligible[self.filters.variants_of(np.concatenate([basket, seen]))] = False
+        variants = self.filters if without_variants else None
+        eligible = less_what_is_had(filtered, query, basket, profile.kept_off, variants)
         is_about_items = query.similar_to is not None or query.kind == "together"
-        if is_about_items and query.user_id and not is_own:
+        if is_about_items and query.user_id and query.kind != "buy-again":
             user, profile = None, self.profile(None, basket, query.now)
         allowed = eligible & self.items.rankable
         allowed[profile.items] = False
@@ -344,29 +329,6 @@ class Recommender:
         rows, scores = found
         factors = np.exp(inner_products(self.model.directions.vectors, rows, vector))
         return rows[np.argsort(np.arange(1, len(rows) + 1) / factors, kind="stable")], scores
-
-    def _entries(
-        self, query: Query, ranked: Ranked, source: str, sources: dict[int, str]
-    ) -> list[Entry]:
-        """The query's page. `sources` has the rows whose source is not the list's."""
-        items, page = self.items, slice(query.offset, query.offset + query.k)
-        ids, rows = items.ids.ids, ranked.rows[page]
-        if source not in ("latest", "again") and max(rows, default=0) >= items.trained:
-            for row in rows:
-                if not items.rankable[row]:
-                    sources.setdefault(row, "new" if items.eligible[row] else "catalogue")
-        entries: list[Entry] = [
-            {"item_id": ids[row], "score": score, "source": sources.get(row, source)}
-            for row, score in zip(rows, ranked.scores[page], strict=True)
-        ]
-        if query.among and len(ranked.rows) < page.stop:
-            score = ranked.scores[-1] if ranked.scores else 0.0
-            first, last = max(0, page.start - len(ranked.rows)), page.stop - len(ranked.rows)
-            unknown = unknown_among(query, items)[first:last]
-            entries += ({"item_id": id_, "score": score, "source": "unknown"} for id_ in unknown)
-        if query.fields:
-            add_fields(entries, query.fields, items, self.filters)
-        return entries
 
     def _new_items(
         self, query: Query, user: int | None, vector: Floats | None, eligible: Mask, count: int

@@ -4,11 +4,11 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from ucc_model.bundle.model import Data, Model
 from ucc_model.errors import UserError
-from ucc_model.ranking.query import Query
+from ucc_model.ranking.query import ListKind, Query
 from ucc_service.home import Home
 from ucc_service.runtime.health import REPAIR, BundleFiles, NotReadyError, has_every_import
 from ucc_service.runtime.state import (
@@ -183,13 +183,17 @@ async def _apply(state: State, changes: list[Change]) -> None:
 
 
 def _warmed(state: State) -> State:
-    """Build now what the first requests would otherwise wait for."""
+    """Build and compile now what the first requests would otherwise wait for."""
     model, recommender = state.model, state.recommender
     _ = model.directions.searcher, model.likers, model.content
     user_id, item_id = model.user_ids[0], model.item_ids[0]
-    for query in (Query(), Query(user_id, [item_id], include_seen=True), Query(similar_to=item_id)):
+    queries = [
+        *(Query(), Query(user_id), Query(user_id, [item_id], include_seen=True)),
+        *(Query(similar_to=item_id), Query(user_id, among=[item_id])),
+        *(Query(user_id, similar_to=item_id, kind=kind) for kind in get_args(ListKind)),
+    ]
+    for query in queries:
         recommender.recommend(query)
-    for kind in ("together", "trending"):
-        recommender.recommend(Query(similar_to=item_id, kind=kind))
+    recommender.exposure.contenders().for_vector(model.user_vectors[0])
     next(state.histories.likers(0), None)
     return state
