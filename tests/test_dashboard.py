@@ -289,7 +289,7 @@ def test_every_page_fits_a_phone(page):
 
 
 def test_the_overview_and_forms_say_when_writes_fail(http, home, monkeypatch):
-    monkeypatch.setattr("ucc_service.store.databases.WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("ucc_service.store.databases.QUEUE_SECONDS", 0.05)
     assert "Healthy" in http.get("/").text
     with Home(home).lock("log"):
         assert "Writes are failing" in http.get("/").text

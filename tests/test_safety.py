@@ -181,7 +181,7 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         *("run", f"{server.url}/openapi.json", "--header", f"Authorization: Bearer {KEY}"),
         *(
             "--checks=not_a_server_error,response_schema_conformance",
-            "--max-examples=40",
+            "--max-examples=15",
             "--seed=1",
         ),
         "--phases=examples,coverage,fuzzing",

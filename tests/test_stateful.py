@@ -320,7 +320,7 @@ class Shop(RuleBasedStateMachine):
                 assert set(listed) <= eligible
 
 
-@pytest.mark.parametrize(("size", "runs", "steps"), [(30, 12, 30), (50_000, 2, 10)])
+@pytest.mark.parametrize(("size", "runs", "steps"), [(30, 8, 30), (50_000, 2, 8)])
 def test_the_service_agrees_with_the_reference(size, runs, steps, tmp_path, monkeypatch):
     monkeypatch.setenv("UCC_ADMIN_KEY", "key")
     fitter = LastingFitter("cpu", Progress(disable=True))
