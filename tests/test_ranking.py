@@ -13,6 +13,8 @@ from ucc_model.bundle.files import read_bundle
 from ucc_model.data.events import Event, Events
 from ucc_model.ranking.query import Query
 from ucc_model.ranking.recommender import Recommender
+from ucc_model.signals.repeats import IS_OWN
+from ucc_model.signals.student import IS_COLD
 
 ITEMS, TASTES, USERS, VISITS, HOUR = 300, 6, 400, 5000, 3600
 BEGAN = 1.6e9
@@ -97,6 +99,16 @@ def test_an_untrained_item_is_ranked_once_it_has_earned_it(recommender):
     assert "novelty" not in top(recommender, k=1000)
     recommender.add_events(rush("novelty"))
     assert "novelty" in top(recommender)
+
+
+def test_a_bonus_leaves_the_users_own_items_alone(recommender):
+    pool = recommender.pool(Query("u1", include_seen=True))
+    ranker = recommender.model.ranker
+    gains = ranker.with_bonus(2.0, IS_COLD, unless=IS_OWN).score(pool.table) - ranker.score(
+        pool.table
+    )
+    is_cold, is_own = (pool.table[ranker.features.index(name)] > 0 for name in (IS_COLD, IS_OWN))
+    assert (is_cold & is_own).any() and np.allclose(gains, 2.0 * (is_cold & ~is_own), atol=1e-3)
 
 
 def test_one_bot_or_one_bulk_order_makes_no_trend(recommender):

@@ -42,11 +42,16 @@ class Ranker:
         """From a (features, pool) table to a score for each item of the pool."""
         return _score(table, self.limits, self.linear, self.hidden, self.bias, self.output)
 
-    def with_bonus(self, feature: str, bonus: float) -> "Ranker":
-        """With that much more weight on a feature."""
-        linear = self.linear.copy()
-        linear[self.features.index(feature)] += bonus
-        return replace(self, linear=linear)
+    def with_bonus(self, bonus: float, flag: str, unless: str) -> "Ranker":
+        """With one more unit, which adds that much where one flag is set and the other is not."""
+        unit = np.zeros(len(self.features), np.float32)
+        unit[[self.features.index(flag), self.features.index(unless)]] = 1, -1
+        return replace(
+            self,
+            hidden=np.vstack([self.hidden, unit]),
+            bias=np.append(self.bias, np.float32(0)),
+            output=np.append(self.output, np.float32(bonus)),
+        )
 
     def rows_in(self, available: list[str]) -> list[int] | slice:
         """Where its features stand among those that the signals give."""

@@ -10,6 +10,7 @@ import numpy as np
 from ucc_model.arrays import Floats, top_columns
 from ucc_model.ranking.query import LIST_LENGTH
 from ucc_model.ranking.ranker import STUDENT_SCORE, Ranker
+from ucc_model.signals.repeats import IS_OWN
 from ucc_model.signals.student import IS_COLD, IS_UNTRAINED
 from ucc_trainer.evaluation.split import START
 from ucc_trainer.ranking.examples import Example
@@ -41,13 +42,14 @@ class _Lists:
 
 
 def with_bonuses(ranker: Ranker, examples: list[Example], has_clock: bool) -> Ranker:
+    """A user's own items get none: they need no finding, and it would upset their order."""
     examples = [each for each in examples if each.question.kind == START and each.wanted_new]
     if not examples:
         return ranker
     lists = _side_by_side(ranker, examples)
     allowance = ALLOWANCE if has_clock else ALLOWANCE_WITHOUT_CLOCK
-    ranker = ranker.with_bonus(IS_COLD, _cold_bonus(lists, allowance))
-    return ranker.with_bonus(IS_UNTRAINED, _young_bonus(lists))
+    ranker = ranker.with_bonus(_cold_bonus(lists, allowance), IS_COLD, unless=IS_OWN)
+    return ranker.with_bonus(_young_bonus(lists), IS_UNTRAINED, unless=IS_OWN)
 
 
 def _cold_bonus(lists: _Lists, allowance: float) -> float:
