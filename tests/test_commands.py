@@ -54,9 +54,10 @@ def test_auto_beats_the_baselines_and_a_retrain_reuses_its_settings(sample, tmp_
     assert found["seconds_by_stage"].keys() >= {"validation", "teacher", "generation", "student"}
     assert "distinct pairs" in first.stdout and "Teacher" in first.stderr
 
-    assert "Reusing" in ucc("train", "--fresh", "--home", tmp_path).stderr
+    assert "Reusing" in ucc("train", "--home", tmp_path).stderr
     again = report_of(tmp_path)
-    assert (again["trials"], again["settings"]) == ([], found["settings"] | {"search_seconds": 0})
+    assert again["settings"] == found["settings"] | {"search_seconds": 0}
+    assert again["validated_as"] == found["model"]
 
 
 def test_a_retrain_updates_the_live_model_until_the_data_has_drifted(home, sample, tmp_path, train):

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from dataclasses import replace
 
+import pytest
+
 from tests.harness import (
     QUICK,
     UCC,
@@ -20,6 +22,7 @@ from tests.harness import (
 from tests.test_durability import Load
 from ucc.commands.schedule import train_if_new
 from ucc_model.bundle.files import list_bundles
+from ucc_model.errors import UserError
 from ucc_service.home import Home
 from ucc_service.releases import gates
 from ucc_service.runtime.state import current_state
@@ -46,19 +49,20 @@ def test_gates_compare_models_by_their_lead_over_the_baselines(trained):
     assert "popular list" in gates.too_weak(scoring(0.07, 0.1, 0.05), live)
 
 
-def test_history_and_catalogue_outlive_a_refusal_and_a_rollback(http, home, tmp_path):
+def test_history_and_catalogue_outlive_a_refusal_and_a_rollback(http, home, tmp_path, train):
     first, second = ids(http.get("/recommend/customer-1?k=2"))
 
-    def append(item, *options, fails=False):
+    def append(item, *options):
         file = write_csv(tmp_path / "more.csv", "user_id,item_id", [("customer-1", item)])
-        return ucc("train", file, "--append", *QUICK, *options, "--home", home, fails=fails)
+        return train(home, file, "--append", *options)
 
     http.patch(f"/items/{first}", json={"title": "Patched"})
-    assert "is live" in append(first).stdout
+    assert "is live" in append(first)
     ucc("rollback", "--home", home)
     useless = "--set=validate=true", "--set=ranker=false", "--set=dim=2", "--set=rate=0"
-    assert "refused" in append(second, *useless, fails=True).stderr
-    assert "rollback holds" in ucc("train", *QUICK, "--home", home).stdout
+    with pytest.raises(UserError, match="refused"):
+        append(second, *useless)
+    assert "rollback holds" in train(home)
     assert [each["status"] for each in models(home)] == ["kept", "refused", "kept", "live"]
     eventually(lambda: not {first, second} & set(ids(http.get("/recommend/customer-1?k=1000"))))
     assert len(ids(http.get("/recommend/stranger?category=Tea&k=100"))) == 60

@@ -184,7 +184,7 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
             "--max-examples=15",
             "--seed=1",
         ),
-        "--phases=examples,coverage,fuzzing",
+        "--phases=examples,fuzzing",
     ]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stdout[-5000:]

@@ -107,7 +107,7 @@ class Shop(RuleBasedStateMachine):
         self.hidden, self.similar_to = set(), {}
         self.rare = {f"i{n}" for n in range(12)}
         self.models, self.held = [self._trained_now()], False
-        self.described, self.attributes = {item for _, item in pairs}, defaultdict(dict)
+        self.attributes = defaultdict(dict)
         self.start()
         self._set_attributes({f"i{n}": first_attributes(n) for n in range(30)})
 
@@ -165,7 +165,6 @@ class Shop(RuleBasedStateMachine):
         refresh(self.http, item, user_ids=first_users, similar_to=["i20"] if like_another else None)
         for user in dict.fromkeys(first_users):
             self.events[user].append((item, "interaction", 0))
-        self.described.add(item)
         if like_another:
             self.similar_to[item] = "i20"
 
@@ -176,7 +175,7 @@ class Shop(RuleBasedStateMachine):
         ).raise_for_status()
         (self.hidden.add if hidden else self.hidden.discard)(item)
 
-    @rule(item=items, attributes=ATTRIBUTES.filter(bool))
+    @rule(item=st.sampled_from(ITEMS[:4]), attributes=ATTRIBUTES.filter(bool))
     def edit(self, item, attributes):
         self._set_attributes({item: attributes})
 
@@ -185,7 +184,6 @@ class Shop(RuleBasedStateMachine):
         self.http.patch("/items", json={"items": edits}).raise_for_status()
         for item, attributes in by_item.items():
             self.attributes[item] |= attributes
-        self.described.update(by_item)
 
     @rule(user=users, options=OPTIONS, as_scenario=st.booleans())
     def ask_every_route(self, user, options, as_scenario):
@@ -194,13 +192,16 @@ class Shop(RuleBasedStateMachine):
 
     def _ask(self, route, user, options, as_scenario):
         _, seen, disliked, bought = standing(self.events[user], self.impression)
-        eligible, kept_off = self._with_vectors(), {*options.get("exclude", ()), *disliked}
+        eligible = self._with_vectors()
+        # Whether a new item with no vector ends a filtered list is tested with the catalogue.
+        options = options | {
+            "exclude": [*options.get("exclude", ()), *{*NEW_ITEMS} - eligible, "none"]
+        }
+        kept_off = {*options["exclude"], *disliked}
         if route == "buy-again":
             eligible = bought
         elif route == "among":
             eligible = {f"i{n}" for n in range(0, 30, 2)}
-        elif route == "new" or "where" in options:
-            eligible |= self.described
         if route != "buy-again" and not options.get("include_seen"):
             kept_off |= seen
         if route in ("together", "similar"):

@@ -12,16 +12,18 @@ from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, with_room
 from ucc_model.compiled import compiled
 from ucc_model.data.visits import VISIT_GAP_SECONDS
 
-# The next three bound what one user can do to trends. They are set by reasoning, not tuned.
+# The next four bound what one user can do to trends. They are set by reasoning, not tuned.
 VISITS_BETWEEN = 5
 """A user moves the clock again only after this many other visits, so a bot cannot race it."""
 FULL_WEIGHT_LIKES = 50
 """The n-th like of a larger visit weighs this over n."""
+VISITS_BETWEEN_REPEATS = 50
+"""Where repeats count, a user's next like of an item does so only after this many visits."""
 REMEMBERED_PAIRS = 2**20
 """A user counts once for an item, for as long as a hash table of this size holds the pair."""
 
 _VISITOR = np.dtype([("time", "f8"), ("began", "i4"), ("likes", "i4"), ("order", "i8")])
-_PAIR = np.dtype([("key", "i8"), ("weight", "f8")])
+_PAIR = np.dtype([("key", "i8"), ("weight", "f4"), ("tick", "i4")])
 
 
 class Likes(NamedTuple):
@@ -38,12 +40,14 @@ class Likes(NamedTuple):
     """The user had not liked the item before."""
     follows: Mask
     """The same person made the user's previous like. False where a guest's visit begins."""
+    is_spaced: Mask
+    """It is the user's first like of the item for a while."""
     trained_user: Rows = NO_ROWS
     """The user's row in the model, or -1. The recommender fills it in."""
 
     def with_repeats(self) -> "Likes":
-        """With a weight of one for each, whether or not it is the user's first."""
-        return self._replace(weight=np.ones(len(self.item)))
+        """With a weight of one for each, unless it follows closely on the same user's last."""
+        return self._replace(weight=self.is_spaced.astype(float))
 
 
 class Clock:
@@ -74,6 +78,7 @@ class Clock:
             np.empty(len(events), np.float64),
             np.empty(len(events), bool),
             np.empty(len(events), bool),
+            np.empty(len(events), bool),
         )
         self.now = _count(
             events,
@@ -83,7 +88,7 @@ class Clock:
             self._visitors,
             self._pairs,
             self._log_gaps,
-            *likes[2:6],
+            *likes[2:7],
         )
         return likes
 
@@ -101,8 +106,9 @@ def _count(
     weights: Floats,
     is_first: Mask,
     follows: Mask,
+    is_spaced: Mask,
 ) -> int:
-    """Fills the last four arrays, and returns the new time."""
+    """Fills the last five arrays, and returns the new time."""
     for at in range(len(events)):
         event = events[at]
         visitor, gap = visitors[event.user], abs(event.time - visitors[event.user].time)
@@ -125,9 +131,12 @@ def _count(
         is_first[at] = pair.key != key
         if is_first[at]:
             pair.key, pair.weight = key, 0.0
+        is_spaced[at] = is_first[at] or now - pair.tick >= VISITS_BETWEEN_REPEATS
+        if is_spaced[at]:
+            pair.tick = now
         visitor.likes += 1
-        weight = strengths[at] * min(1.0, FULL_WEIGHT_LIKES / visitor.likes)
+        weight = np.float32(strengths[at] * min(1.0, FULL_WEIGHT_LIKES / visitor.likes))
         weights[at] = max(0.0, weight - pair.weight)  # a purchase still adds to a view
-        pair.weight += weights[at]
+        pair.weight = max(pair.weight, weight)
         ticks[at], follows[at] = now, not (begins and event.user == guest)
     return now

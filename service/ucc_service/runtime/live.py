@@ -153,6 +153,8 @@ class Live:
             )
             async with self._reading:
                 await self._follow(state)
+                if release.bundles != state.release.bundles == self._served:
+                    return  # it was rolled back while it loaded
                 self.state, self.files, self._served = state, files, release.bundles
             self._failed = self._bundle_problem = None
             logger.info("Model %s is live.", release.model)
