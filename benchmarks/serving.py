@@ -34,7 +34,7 @@ def wrk(server, requests, seconds=1, pause=0.0):
     with scratch() as folder:
         (folder / "requests").write_text("\n".join(requests))
         script = Path(__file__).with_name("requests.lua")
-        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", script]
+        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s", "-s", script]
         arguments = [folder / "requests", KEY, str(pause)]
         output = subprocess.check_output(["wrk", *options, server.url, "--", *arguments])
     rate, p99, failed = map(float, output.splitlines()[-1].split())
