@@ -35,7 +35,7 @@ from ucc_trainer.stopwatch import Stopwatch
 from ucc_trainer.tuning.presets import PRESETS, SEARCHING
 from ucc_trainer.tuning.search import FOR_SMALL, Search
 
-# An update's shares of the teacher's steps and rate. Chosen on a split of Yelp2018's training file.
+# An update's shares of the teacher's steps and rate. They are set by hand, and not tuned.
 UPDATE_STEPS, UPDATE_RATE = 0.2, 0.5
 
 

@@ -29,7 +29,7 @@ class Evaluation:
 
 def evaluate(state: State, held_out: Events) -> Evaluation:
     """An item that the model has never heard of counts as a miss."""
-    recommender, script, protocol = _stage(state, merge([held_out]))
+    recommender, script, protocol = _choose_protocol(state, merge([held_out]))
     questions = [each for each in script.questions if each.kind == START]
     if not (found := list(answers(recommender, script, questions))):
         raise UserError(
@@ -44,7 +44,7 @@ def evaluate(state: State, held_out: Events) -> Evaluation:
     )
 
 
-def _stage(state: State, held_out: Events) -> tuple[Recommender, Script, str]:
+def _choose_protocol(state: State, held_out: Events) -> tuple[Recommender, Script, str]:
     """Whom to ask, what, and the protocol's name. It follows from when the events happened."""
     history, effects = state.data.events, state.histories.effects
     if held_out.has_times and np.median(held_out.time) > np.quantile(history.time, LATER_SHARE):

@@ -10,7 +10,7 @@ from ucc_model.ranking.stages import Scored
 
 LENGTH = 100
 MOST_KEPT = 40_000
-"""About 70 MB."""
+"""At under 2 KB each, by estimate."""
 
 Key: TypeAlias = tuple[str | None, str | None, bool]
 """A query's user, the item that it is to be like, and whether it includes seen items."""
