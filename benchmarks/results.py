@@ -3,6 +3,7 @@
 python -m benchmarks.results [verdicts] [counts] [cost]
 """
 
+import json
 import random
 import statistics
 import sys
@@ -64,6 +65,7 @@ def cost(home):
         "A user's list": [f"/recommend/{user}" for user in users],
         "The same, in an experiment": [f"/recommend/{user}?scenario=same" for user in users],
         "Similar items": [f"/similar/{item}" for item in items],
+        "A basket, ranked afresh": [f"/recommend\t{json.dumps({'item_ids': [i]})}" for i in items],
     }
     untracked = Server(sys.executable, "-m", "benchmarks.untracked", "serve", f"--home={home}")
     table("Read", "A CPU second, untracked", "Tracked", "Cost: median", "Least", "Most")

@@ -123,6 +123,7 @@ def train(data: Data, plan: Plan, fitter: Fitter, stopwatch: Stopwatch) -> Outco
         model = replace(
             model,
             ranker=learnt.ranker,
+            repeat_ranker=learnt.repeat_ranker,
             has_clock=learnt.has_clock,
             type_weights=learnt.type_weights,
         )

@@ -100,6 +100,8 @@ class Model:
     signals: dict[str, Arrays] = field(default_factory=lambda: {"student": {}})
     """The signals in use, with what each has learnt."""
     ranker: Ranker = field(default_factory=Ranker.of_student)
+    repeat_ranker: Ranker | None = None
+    """Orders a user's own items, by what is likeliest to be taken again. It needs a clock."""
     has_clock: bool = False
     """The ranker was learnt from a replay in time, and so its lists follow live events."""
     type_weights: dict[str, float] = field(default_factory=dict)

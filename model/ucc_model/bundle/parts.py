@@ -61,6 +61,7 @@ def to_parts(model: Model) -> dict[str, Part]:
             "has_clock": model.has_clock,
             "type_weights": model.type_weights,
         },
+        **({"repeat-ranker": ranker_part(model.repeat_ranker)} if model.repeat_ranker else {}),
         "lists": {
             "rows": model.lists.rows,
             "scores": model.lists.scores,
@@ -108,14 +109,8 @@ def from_parts(manifest: Manifest, parts: dict[str, Part]) -> Model:
         audience=_audience(parts.get("audience")),
         teacher_table=parts["teacher"]["table"] if "teacher" in parts else np.zeros((0, 0)),
         signals=signals,
-        ranker=Ranker(
-            features=ranker["features"],
-            limits=ranker["limits"],
-            linear=ranker["linear"],
-            hidden=ranker["hidden"],
-            bias=ranker["bias"],
-            output=ranker["output"],
-        ),
+        ranker=_ranker(ranker),
+        repeat_ranker=_ranker(parts["repeat-ranker"]) if "repeat-ranker" in parts else None,
         has_clock=ranker["has_clock"],
         type_weights=ranker["type_weights"],
         lists=StoredLists(
@@ -148,6 +143,17 @@ def ranker_part(ranker: Ranker) -> Part:
         "bias": ranker.bias,
         "output": ranker.output,
     }
+
+
+def _ranker(part: Part) -> Ranker:
+    return Ranker(
+        features=part["features"],
+        limits=part["limits"],
+        linear=part["linear"],
+        hidden=part["hidden"],
+        bias=part["bias"],
+        output=part["output"],
+    )
 
 
 def _catalogue_part(catalogue: Catalogue) -> Part:

@@ -33,7 +33,7 @@ def features(
 def score_untrained(model: Model, items: ServedItems, rows: Rows, request: Request) -> Floats:
     """Past the `MOST_READ` that are placed nearest, only the placed direction counts."""
     vector = np.zeros(model.user_vectors.shape[1]) if request.vector is None else request.vector
-    is_placed = np.isin(rows, list(items.placed))
+    is_placed = np.array([row in items.placed for row in rows.tolist()], bool)
     scores = np.zeros(len(rows), np.float32)
     scores[is_placed] = [items.placed[row] @ vector for row in rows[is_placed].tolist()]
     if not (len(rows) and len(model.content.terms)):

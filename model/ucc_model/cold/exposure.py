@@ -6,7 +6,7 @@ so the number of lists that hold an item is known.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil, log2
 
 import numpy as np
@@ -23,6 +23,8 @@ One place costs other items about 3% of their recall on Yelp2018."""
 LEVELS, LEVELS_PER_HALVING = 32, 4
 SIZES = 0.5 ** (np.arange(LEVELS) / LEVELS_PER_HALVING)
 """The shares of its full size that an audience can shrink to."""
+REMEMBERED_USERS = 100_000
+"""About 20 MB."""
 STEPS = 127
 """A code's value for 1. The inner product of two unit vectors' codes fits in 16 bits."""
 
@@ -80,11 +82,20 @@ class Contenders:
     cutoffs: Floats
     codes: Rows
     """(dim, at least as many items): the directions in 8 bits, to rule most of them out fast."""
+    _by_user: dict[int, list[int]] = field(default_factory=dict)
 
     def for_vector(self, vector: Floats) -> Rows:
         """The items whose audience a vector is in, fittest first. Its length is readiness."""
         rows, fits = _passed(vector, self.rows, self.directions, self.cutoffs, self.codes)
         return rows[np.argsort(-fits)] if len(rows) > 1 else rows
+
+    def for_user(self, user: int, vectors: Floats, readiness: Floats) -> list[int]:
+        """The same for a trained user. The trained vector keeps an audience as it was counted."""
+        if user not in self._by_user:
+            if len(self._by_user) >= REMEMBERED_USERS:
+                self._by_user.clear()
+            self._by_user[user] = self.for_vector(vectors[user] * readiness[user]).tolist()
+        return self._by_user[user]
 
     def only(self, rows: Sequence[int]) -> "Contenders":
         """A copy with those of some items that have an audience."""

@@ -11,10 +11,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ucc_model.arrays import NO_ROWS, Floats, Rows, with_room
+from ucc_model.arrays import NO_ROWS, Floats, Lists, Mask, Rows, with_room
 from ucc_model.compiled import compiled
 from ucc_model.data.clock import Clock, Likes
-from ucc_model.data.effects import Effect, Effects, type_key
+from ucc_model.data.effects import Effect, Effects, step_of, type_key
 from ucc_model.data.events import GUEST, NO_ORDER, Event, Events
 from ucc_model.data.ids import Vocabulary, erasure_digest
 from ucc_model.data.seen import SeenRules
@@ -49,6 +49,10 @@ class Histories:
         self.type_effects: Rows = np.zeros(0, np.int8)
         self.type_strengths: Floats = np.zeros(0)
         self.seen_seconds: Floats = np.zeros(0)
+        self.is_purchase: Mask = np.zeros(0, bool)
+        """By type, as the three above: is a like that is no view, cart, rating or wish."""
+        self._stored_by_user = Lists(np.zeros(1, np.int64), np.zeros(0, np.int32))
+        """The bundle's entries. Unlike a chain's, these can all be fetched from memory at once."""
         self._weights = {type_key(type_): weight for type_, weight in type_weights.items()}
         self._count = 0
         self._users_latest = self._items_latest = np.zeros(0, np.int32)
@@ -63,6 +67,7 @@ class Histories:
         """A bundle's events. They come first."""
         likes = self._add(events, standing_effects(events, self.effects))
         self.stored = self._count
+        self._stored_by_user = Lists(*_by_user(self.entries[: self.stored], len(self.users)))
         return likes
 
     def add_live(self, events: Events) -> Likes:
@@ -82,8 +87,9 @@ class Histories:
         if (user := self.users.rows.get(user_id)) is None or user_id == GUEST:
             return NO_ROWS
         latest = int(self._users_latest[user])
+        stored = self._stored_by_user.offsets, self._stored_by_user.values
         found, takes_back = _users_entries(
-            self.entries, latest, self._first_kept(user_id), self.type_effects
+            self.entries, *stored, latest, self._first_kept(user_id), self.type_effects
         )
         settled = self._settled_until.get(user, self.stored)
         if takes_back and latest >= settled:
@@ -173,7 +179,7 @@ class Histories:
         return likes
 
     def _describe_types(self, first: int) -> None:
-        """Bring the three arrays by type up to date, from row `first` on."""
+        """Bring the arrays by type up to date, from row `first` on."""
         types = self.types.ids[first:]
         effects = [self.effects.of(type_) for type_ in types]
         strengths = [self._weights.get(type_key(type_), 1.0) for type_ in types]
@@ -181,6 +187,9 @@ class Histories:
         self.type_effects = np.append(self.type_effects[:first], np.array(effects, np.int8))
         self.type_strengths = np.append(self.type_strengths[:first], strengths)
         self.seen_seconds = np.append(self.seen_seconds[:first], seconds)
+        is_purchase = np.array([step_of(type_) == "purchase" for type_ in types], bool)
+        is_purchase &= self.type_effects[first:] == Effect.LIKE
+        self.is_purchase = np.append(self.is_purchase[:first], is_purchase)
 
     def _settle(self, entries: Rows, changed_items: Rows) -> None:
         """Apply one user's undos and dislikes again, on the items that have new events."""
@@ -208,20 +217,43 @@ def _link(added: NDArray[Any], first: int, users_latest: Rows, items_latest: Row
 
 
 @compiled
+def _by_user(entries: NDArray[Any], users: int) -> tuple[Rows, Rows]:
+    """The offsets and values of `Lists`, without the sort that `Lists.group` needs."""
+    offsets, values = np.zeros(users + 1, np.int64), np.empty(len(entries), np.int32)
+    for at in range(len(entries)):
+        offsets[entries[at].user + 1] += 1
+    offsets = np.cumsum(offsets)
+    filled = offsets.copy()
+    for at in range(len(entries)):
+        values[filled[entries[at].user]] = at
+        filled[entries[at].user] += 1
+    return offsets, values
+
+
+@compiled
 def _users_entries(
-    entries: NDArray[Any], latest: int, first_kept: int, type_effects: Rows
+    entries: NDArray[Any],
+    offsets: Rows,
+    by_user: Rows,
+    latest: int,
+    first_kept: int,
+    type_effects: Rows,
 ) -> tuple[Rows, bool]:
     """In time order, and whether any of them takes something back."""
-    chain = []
-    takes_back, in_order, later = False, True, np.inf
-    while latest >= first_kept:
-        chain.append(latest)
-        entry = entries[latest]
+    live, stored = [], by_user[:0]
+    while latest >= max(first_kept, len(by_user)):
+        live.append(latest)
+        latest = entries[latest].users_previous
+    if latest >= first_kept:
+        stored = by_user[offsets[entries[latest].user] : offsets[entries[latest].user + 1]]
+    found = np.concatenate((stored.astype(np.int64), np.array(live[::-1])))
+    takes_back, in_order, earlier = False, True, -np.inf
+    for at in found:
+        entry = entries[at]
         effect = type_effects[entry.type]
-        takes_back |= effect == Effect.UNDO.value or effect == Effect.DISLIKE.value
-        in_order &= entry.time <= later
-        latest, later = entry.users_previous, entry.time
-    found = np.array(chain[::-1])
+        takes_back |= (effect == Effect.UNDO.value) | (effect == Effect.DISLIKE.value)
+        in_order &= entry.time >= earlier
+        earlier = entry.time
     if not in_order:
         found = found[np.argsort(np.array([entries[at].time for at in found]), kind="mergesort")]
     return found, takes_back

@@ -43,7 +43,7 @@ class Vocabulary:
 
     def find(self, ids: Iterable[str]) -> list[int]:
         """The rows of those ids that are known."""
-        return [self.rows[id_] for id_ in ids if id_ in self.rows]
+        return [row for row in map(self.rows.get, ids) if row is not None]
 
 
 def erasure_digest(user_id: str) -> str:

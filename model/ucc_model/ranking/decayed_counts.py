@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ucc_model.arrays import Floats, Mask, Rows, with_room
+from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, with_room
 from ucc_model.compiled import compiled
 from ucc_model.data.clock import Likes
 from ucc_model.ranking.selection import best_allowed, first_allowed
@@ -49,9 +49,12 @@ class DecayedCounts:
         shares: Floats = self.counts(rows) / visits[:, None].astype(np.float32)
         return shares
 
-    def best(self, allowed: Mask, counts: tuple[int, ...]) -> Rows:
-        """For each half-life in turn, that many allowed items with the largest counts."""
-        return _best(self._logs, self._leaders, allowed, counts)
+    def best(self, allowed: Mask, few: Rows | None, counts: tuple[int, ...]) -> Rows:
+        """For each half-life in turn, that many allowed items with the largest counts.
+
+        `few` are rows in order that include all the allowed ones, if those are known.
+        """
+        return _best(self._logs, self._leaders, allowed, NO_ROWS if few is None else few, counts)
 
 
 @compiled
@@ -122,13 +125,22 @@ def _logs_now(logs: Floats, rows: Rows, rates: Floats, now: int) -> Floats:
 
 
 @compiled
-def _best(logs: Floats, leaders: Rows, allowed: Mask, counts: tuple[int, ...]) -> Rows:
-    found, total, others = np.empty(sum(counts), np.int64), 0, np.zeros(0, np.int64)
+def _best(logs: Floats, leaders: Rows, allowed: Mask, few: Rows, counts: tuple[int, ...]) -> Rows:
+    found, total = np.empty(sum(counts), np.int64), 0
     for span, count in enumerate(counts):
-        rows = first_allowed(leaders[span], allowed, count)
-        if len(rows) < count and leaders[span, -1] >= 0:  # a filter has used the leaders up
-            others = others if len(others) else np.flatnonzero(allowed[: len(logs)])
-            rows = best_allowed(others, logs[:, span][others], allowed, count, -np.inf)
-        for row in rows:
+        for row in first_allowed(leaders[span], allowed, count):
+            found[total], total = row, total + 1
+    if total == len(found) or leaders[0, -1] < 0:
+        return found[:total]
+
+    # A filter has used the leaders up.
+    rows = few if len(few) else np.flatnonzero(allowed)
+    rows, total = rows[: np.searchsorted(rows, len(logs))], 0
+    by_span = np.empty((len(counts), len(rows)))
+    for at, row in enumerate(rows):
+        for span in range(len(counts)):
+            by_span[span, at] = logs[row, span]
+    for span, count in enumerate(counts):
+        for row in best_allowed(rows, by_span[span], allowed, count, -np.inf):
             found[total], total = row, total + 1
     return found[:total]

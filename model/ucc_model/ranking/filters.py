@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import filterfalse
 from math import isfinite
 
 import numpy as np
@@ -22,17 +23,6 @@ _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.gre
 _BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
-class Kept:
-    """The items that a filter keeps."""
-
-    def __init__(self, mask: Mask) -> None:
-        self.mask, self.count = mask, int(np.count_nonzero(mask))
-
-    @cached_property
-    def rows(self) -> Rows:
-        return np.flatnonzero(self.mask)
-
-
 class Filters:
     """Masks are by item row and as long as `ServedItems`' own. They are not to be changed."""
 
@@ -40,10 +30,16 @@ class Filters:
         self._items, self._catalogue = items, items.catalogue
         self._cached = lru_cache(CACHED_FILTERS)(self._evaluate)
 
-    def matching(self, conditions: Sequence[Condition]) -> Kept:
+    def matching(self, conditions: Sequence[Condition]) -> Mask:
         """The items that meet all of them. One that lacks the attribute meets only !=."""
-        versions = [self._version(each) for each in conditions]
+        versions = map(self.version, conditions)
         return self._cached(tuple(conditions), len(self._items), *versions)
+
+    def version(self, condition: Condition) -> tuple[bool, int]:
+        """It changes with each edit that could make an item meet the condition, or no longer."""
+        if condition.name == ITEM_ID or self._means_categories(condition.name):
+            return False, self._catalogue.categories_version
+        return True, self.column(condition.name, condition.option).version
 
     def keys_reader(self, name: str, option: str) -> Callable[[int], Sequence[Key]]:
         """From an item's row to its values of an attribute."""
@@ -84,17 +80,12 @@ class Filters:
             name in CATEGORIES and name not in self._catalogue.attributes
         )
 
-    def _version(self, condition: Condition) -> tuple[bool, int]:
-        if condition.name == ITEM_ID or self._means_categories(condition.name):
-            return False, self._catalogue.categories_version
-        return True, self.column(condition.name, condition.option).version
-
-    def _evaluate(self, conditions: tuple[Condition, ...], *_cache_key: object) -> Kept:
+    def _evaluate(self, conditions: tuple[Condition, ...], *_cache_key: object) -> Mask:
         mask = np.ones(len(self._items.shown), bool)
         for condition in conditions:
             found = self._meeting(condition)
             mask &= ~found if condition.operator == "!=" else found
-        return Kept(mask)
+        return mask
 
     def _meeting(self, condition: Condition) -> Mask:
         """With != taken as =."""
@@ -111,18 +102,11 @@ class Filters:
         return mask
 
 
-def conditions_of(query: Query) -> list[Condition]:
+def conditions_of(query: Query) -> tuple[Condition, ...]:
     conditions = [parse_condition(each, "where") for each in query.where]
     if query.category:
         conditions.append(Condition("categories", "=", tuple(query.category), "category"))
-    return conditions
-
-
-def only(rows: Rows | list[int], mask: Mask) -> Mask:
-    """A new mask, with those of the rows that this one has."""
-    found = np.zeros(len(mask), bool)
-    found[rows] = mask[rows]
-    return found
+    return tuple(conditions)
 
 
 def unknown_among(query: Query, items: ServedItems) -> list[str]:
@@ -133,11 +117,11 @@ def unknown_among(query: Query, items: ServedItems) -> list[str]:
         return is_equal != (condition.operator == "!=")
 
     conditions, left_out = conditions_of(query), {*query.exclude, *query.basket}
+    given = () if query.kind == "buy-again" else query.among or ()
     return [
         item_id
-        for item_id in dict.fromkeys(() if query.kind == "buy-again" else query.among or ())
-        if item_id not in items.ids.rows and item_id not in left_out
-        if all(holds(condition, item_id) for condition in conditions)
+        for item_id in dict.fromkeys(filterfalse(items.ids.rows.__contains__, given))
+        if item_id not in left_out and all(holds(condition, item_id) for condition in conditions)
     ]
 
 

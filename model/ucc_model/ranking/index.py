@@ -8,7 +8,8 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from ucc_model.arrays import Floats, Mask, Rows, unit
+from ucc_model.arrays import Floats, Mask, Rows, blocks, unit
+from ucc_model.ranking.selection import best_allowed, first_allowed, inner_products
 
 # Where a flat search begins to cost more than the rest of a request.
 APPROXIMATE_FROM = 400_000
@@ -61,6 +62,15 @@ class Index:
         flat.add(self.vectors)
         return flat
 
+    @cached_property
+    def codes(self) -> tuple[NDArray[np.int8], Floats]:
+        """The vectors in 8 bits, and each column's step. They are a quarter as much to read."""
+        steps = np.maximum(self.vectors.max(axis=0), -self.vectors.min(axis=0)) / 127 + 1e-12
+        codes = np.empty(self.vectors.shape, np.int8)
+        for block in blocks(*codes.shape):
+            codes[block] = np.rint(self.vectors[block] / steps)
+        return codes, steps
+
     def search(self, queries: Floats, k: int) -> tuple[Rows, Floats]:
         """Each query's best rows and their scores (eq. 1): k of them, or all there are."""
         k = min(k, len(self.vectors))
@@ -69,10 +79,20 @@ class Index:
         scores, rows = self.searcher.search(queries, k)
         return rows, scores
 
-    def candidates(self, query: Floats, k: int) -> Rows:
-        """About the k best rows, for a caller that scores them itself. They may end in -1."""
-        rows: Rows = self.searcher.search(query[None], min(k, len(self.vectors)))[1][0]
-        return rows
+    def candidates(
+        self, query: Floats, k: int, allowed: Mask, few: Rows | None, spare: int
+    ) -> Rows:
+        """About the k best allowed rows, for a caller that scores them itself.
+
+        Args:
+            few: Under a narrow filter, the rows to look at. Otherwise FAISS searches them all.
+            spare: How many more FAISS is to find, in place of those that are not allowed.
+        """
+        if few is None:
+            _, found = self.searcher.search(query[None], min(k + spare, len(self.vectors)))
+            return first_allowed(found[0], allowed, k)
+        rows, (codes, steps) = few[: few.searchsorted(len(self.vectors))], self.codes
+        return best_allowed(rows, inner_products(codes, rows, query * steps), allowed, k, -np.inf)
 
     def search_among(self, query: Floats, k: int, allowed: Mask) -> tuple[Rows, Floats]:
         """Always exact, so that a narrow filter still gives a full list."""

@@ -24,15 +24,15 @@ from ucc_model.data.histories import Histories
 from ucc_model.data.ids import erasure_digest
 from ucc_model.data.seen import SeenRules
 from ucc_model.lists.arrivals import Arrivals
+from ucc_model.lists.buy_again import OwnItems
 from ucc_model.lists.details import Reasons, add_fields
-from ucc_model.lists.own_items import purchase_types
 from ucc_model.lists.together import Together
 from ucc_model.lists.trending import Trending
-from ucc_model.ranking.eligibility import less_what_is_had, passing_filters
+from ucc_model.ranking.eligibility import Eligibility, Filtered, less_what_is_had
 from ucc_model.ranking.entries import entries_of
-from ucc_model.ranking.fallbacks import fallbacks
+from ucc_model.ranking.fallbacks import fallbacks, nearest_items
 from ucc_model.ranking.filters import Filters
-from ucc_model.ranking.profile import OVER_TIME, KeptOff, Profile, Profiler
+from ucc_model.ranking.profile import KeptOff, Profile, Profiler
 from ucc_model.ranking.query import Entry, Query
 from ucc_model.ranking.rules import Rules
 from ucc_model.ranking.selection import distinct, inner_products
@@ -41,6 +41,9 @@ from ucc_model.ranking.shortlists import LENGTH, Shortlist, Shortlists
 from ucc_model.ranking.signal import Request, feature_names, known_signals
 from ucc_model.ranking.stages import Ranked, Scored, Stage, best_of, in_order, shortlist
 from ucc_model.ranking.user_vectors import user_vector
+
+RANKED_WHOLE = 60
+"""A filter that keeps no more items than this needs no search for candidates."""
 
 
 class Pool(NamedTuple):
@@ -77,14 +80,16 @@ class Recommender:
         self.items = ServedItems(model, self.data.catalogue)
         self.histories = Histories(self.items.ids, effects or Effects(), model.type_weights)
         self.exposure = Exposure(*model.user_vectors.shape)
-        self._signals = [
-            known_signals()[name](arrays, model, self.items)
+        self._signals = {
+            name: known_signals()[name](arrays, model, self.items)
             for name, arrays in model.signals.items()
-        ]
+        }
         self.features = feature_names(list(model.signals))
         self._ranked_by = model.ranker.rows_in(self.features)
         self._marks: Mask = np.zeros(0, bool)
+        self._own_items = OwnItems(model.repeat_ranker, self._signals)
         self.filters = Filters(self.items)
+        self._eligibility = Eligibility(self.items, self.filters, self.histories)
         self._trending = Trending()
         self._together = Together(self.histories, self._trending)
         self._arrivals = Arrivals(self.items, self.histories)
@@ -137,7 +142,7 @@ class Recommender:
         self.items.observe(likes)
         self._trending.observe(likes, len(self.items))
         self._together.observe(likes, len(self.items))
-        for signal in self._signals:
+        for signal in self._signals.values():
             signal.observe(likes)
 
     # Lists
@@ -148,13 +153,13 @@ class Recommender:
         Raises `QueryError` for a filter, rule or field that the catalogue cannot answer.
         """
         user, count = self.trained_row(query.user_id), query.offset + query.k
-        filtered, rules = self._filtered(query), self._rules(query)
+        filtered, rules = self._eligibility.of(query), self._rules(query)
         start = self._shortlist(query, user)
         if start and not (rules or query.explain):
-            rows, scores = start.best(filtered, count)
+            rows, scores = start.best(filtered.mask, count)
             if len(rows) == count:
                 ranked = Ranked(rows.tolist(), scores.tolist())
-                new = self._new_items(query, user, start.vector, filtered, count)
+                new = self._new_items(query, user, start.vector, filtered.mask, count)
                 give_places(*ranked, new)
                 sources = dict.fromkeys(new, "new")
                 return entries_of(query, ranked, start.source, sources, self.items, self.filters)
@@ -175,20 +180,20 @@ class Recommender:
         sources |= dict.fromkeys(rules.pinned if rules else (), "pinned")
         entries = entries_of(query, ranked, source, sources, self.items, self.filters)
         if query.explain:
-            is_shop = bool(purchase_types(self.histories).any())
+            is_shop = bool(self.histories.is_purchase.any())
             Reasons(self.model, self.items, request.profile.items, is_shop).add(entries)
         return entries
 
     def check(self, query: Query) -> None:
         """Raises the `QueryError` that `recommend` would."""
-        self._filtered(query)
+        self._eligibility.of(query)
         self._rules(query)
         add_fields([], query.fields, self.items, self.filters)
 
     def pool(self, query: Query) -> Pool:
         """The candidates that a list is ranked from, with their features."""
-        request, _ = self._request(query, self.trained_row(query.user_id), self._filtered(query))
-        return self._pool(request)
+        user = self.trained_row(query.user_id)
+        return self._pool(*self._request(query, user, self._eligibility.of(query)))
 
     def score(self, pool: Pool) -> Floats:
         return self.model.ranker.score(pool.table[self._ranked_by])
@@ -209,9 +214,6 @@ class Recommender:
         if not user_id or (self._erased and erasure_digest(user_id) in self._erased):
             return None
         return self.model.users.rows.get(user_id)
-
-    def _filtered(self, query: Query) -> Mask:
-        return passing_filters(query, self.items, self.filters, self.histories)
 
     def _rules(self, query: Query) -> Rules | None:
         if query.max_per or query.boost or query.bury or query.pin or self.filters.has_variants:
@@ -240,7 +242,8 @@ class Recommender:
         if query.now is None and (kept := self._shortlists.get(key, shared_version, latest)):
             return kept
         plain = Query(key[0], similar_to=key[1], include_seen=key[2], now=query.now)
-        request, eligible = self._request(plain, user, self.items.eligible, without_variants=True)
+        unfiltered = self._eligibility.of(plain)
+        request, eligible = self._request(plain, user, unfiltered, without_variants=True)
         rows, scores = self._ranked_pool(plain, request, eligible)
         until = (self._kept_off(plain) if plain.similar_to else request.profile.kept_off).until
         start = rows[:LENGTH].astype(np.int32), scores[:LENGTH].copy()
@@ -250,7 +253,7 @@ class Recommender:
         return made
 
     def _request(
-        self, query: Query, user: int | None, filtered: Mask, without_variants: bool = False
+        self, query: Query, user: int | None, filtered: Filtered, without_variants: bool = False
     ) -> tuple[Request, Mask]:
         """With the mask of all that this user may be shown.
 
@@ -261,18 +264,19 @@ class Recommender:
         basket = np.array(self.items.ids.find(given), np.int64)
         profile = self.profile(query.user_id, basket, query.now)
         variants = self.filters if without_variants else None
-        eligible = less_what_is_had(filtered, query, basket, profile.kept_off, variants)
+        eligible = less_what_is_had(filtered.mask, query, basket, profile.kept_off, variants)
         is_about_items = query.similar_to is not None or query.kind == "together"
         if is_about_items and query.user_id and query.kind != "buy-again":
             user, profile = None, self.profile(None, basket, query.now)
         allowed = eligible & self.items.rankable
         allowed[profile.items] = False
-        vector = user_vector(self.model, user, profile, self.items)
-        if vector is None and is_about_items:
+        needs_taste = query.kind in ("recommend", "together")
+        vector = user_vector(self.model, user, profile, self.items) if needs_taste else None
+        if vector is None and is_about_items and needs_taste:
             vector = content_direction(self.model, self.items, basket)
         is_similar = is_about_items and vector is not None
-        repeatable = eligible[profile.items]
-        return Request(profile, vector, user, is_similar, allowed, repeatable), eligible
+        items = allowed, eligible[profile.items], filtered.few, _is_ranked_whole(query, filtered)
+        return Request(profile, vector, user, is_similar, *items), eligible
 
     def _ranking(self, query: Query, request: Request, eligible: Mask) -> _Ranking:
         if query.kind == "trending":
@@ -281,12 +285,13 @@ class Recommender:
             return _Ranking(self._arrivals.stages(), "latest")
         rest = fallbacks(self.model, self.items, request)
         if query.kind == "buy-again":
-            return _Ranking([shortlist(partial(self._own_items, request)), *rest], "again")
+            return _Ranking([shortlist(partial(self._own_items.in_order, request)), *rest], "again")
 
         source = self._source(request)
         if query.kind == "together":
             found = self._leaning(query, self._together.best(request.profile.items))
-            return _Ranking([shortlist(lambda: found), *rest], source, found[0].tolist())
+            stages = [shortlist(lambda: found), nearest_items(self.model, request), *rest]
+            return _Ranking(stages, source, found[0].tolist())
         ranked_pool = partial(self._ranked_pool, query, request, eligible)
         return _Ranking([shortlist(ranked_pool), *rest], source)
 
@@ -296,27 +301,19 @@ class Recommender:
         return "similar" if request.is_similar else "personal"
 
     def _ranked_pool(self, query: Query, request: Request, eligible: Mask) -> Scored:
-        is_sorting = query.among is not None
-        rows = np.flatnonzero(eligible & self.items.rankable) if is_sorting else None
-        pool = self._pool(request, rows)
+        pool = self._pool(request, eligible)
         found = in_order(pool.rows, self.score(pool))
         return self._leaning(query, found) if query.similar_to else found
 
-    def _pool(self, request: Request, rows: Rows | None = None) -> Pool:
-        """Of the signals' candidates, or else of the given rows."""
-        proposals = [signal.propose(request) for signal in self._signals]
-        if rows is None:
+    def _pool(self, request: Request, eligible: Mask) -> Pool:
+        proposals = [signal.propose(request) for signal in self._signals.values()]
+        if request.has_pool and request.few is not None:
+            rows = request.few[eligible[request.few] & self.items.rankable[request.few]]
+        else:
             self._marks = with_room(self._marks, len(self.items))
             rows = distinct(np.concatenate([each.candidates for each in proposals]), self._marks)
         table = np.concatenate([each.describe(rows) for each in proposals])
         return Pool(rows, table, request.profile.items)
-
-    def _own_items(self, request: Request) -> Scored:
-        """Only a ranker with a clock has learnt what is taken again."""
-        own = request.profile.items[request.repeatable]
-        if self.model.has_clock:
-            return in_order(own, self.score(self._pool(request, own)))
-        return in_order(own[::-1], request.profile.facts[OVER_TIME, request.repeatable][::-1])
 
     def _leaning(self, query: Query, found: Scored) -> Scored:
         """A list about an item, with those that suit the user moved up as a boost would."""
@@ -338,14 +335,14 @@ class Recommender:
             return []
         user = None if query.similar_to and vector is not None else user
         users, readiness = self.model.user_vectors, self.model.readiness
+        contenders = self.exposure.contenders()
         if user is None and vector is None and query.user_id:
             user = crc32(query.user_id.encode()) % len(users)  # a first visit's share
         if user is not None and (vector is None or not query.basket):
-            # The trained vector, so that an audience stays as it was counted.
-            vector = users[user] * readiness[user]
-        if vector is None:
-            return []
-        if not (new := self.exposure.contenders().for_vector(vector).tolist()):
+            new = contenders.for_user(user, users, readiness)
+        else:
+            new = [] if vector is None else contenders.for_vector(vector).tolist()
+        if not new:
             return []
         barred = self._kept_off(query).rows(query.include_seen)
         barred.update(self.items.ids.find([query.similar_to or ""]))
@@ -354,3 +351,11 @@ class Recommender:
     def _kept_off(self, query: Query) -> KeptOff:
         entries = self.histories.of_user(query.user_id) if query.user_id else NO_ROWS
         return self._profiler.kept_off(entries, time.time() if query.now is None else query.now)
+
+
+def _is_ranked_whole(query: Query, filtered: Filtered) -> bool:
+    """Whether all the items that pass the filters make up the pool."""
+    if query.among is not None or query.kind == "buy-again":
+        return True
+    is_filtered = bool(query.where or query.category)
+    return is_filtered and filtered.few is not None and len(filtered.few) <= RANKED_WHOLE

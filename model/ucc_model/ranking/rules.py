@@ -53,12 +53,10 @@ class Rules:
         self._spread = [Cap(filters, GROUP, 1)] if filters.has_variants and not is_capped else []
         """Unlike the query's caps, this one yields when nothing else fills the list."""
         self._boosts = [
-            (filters.matching([boost.condition]).mask, boost.factor)
+            (filters.matching([boost.condition]), boost.factor)
             for boost in map(parse_boost, query.boost)
         ]
-        self._buried = [
-            filters.matching([parse_condition(each, "bury")]).mask for each in query.bury
-        ]
+        self._buried = [filters.matching([parse_condition(each, "bury")]) for each in query.bury]
         pins = sorted(map(parse_pin, query.pin), key=lambda pin: pin[1])
         rows = items.ids.rows
         self._pins = [(rows[item_id], place) for item_id, place in pins if item_id in rows]

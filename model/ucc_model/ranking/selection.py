@@ -1,6 +1,9 @@
 """Picks and scores a few item rows out of many, for the signals."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ucc_model.arrays import Floats, Mask, Rows
 from ucc_model.compiled import compiled
@@ -62,6 +65,18 @@ def without(mask: Mask, parts: tuple[Rows, ...]) -> Mask:
 
 
 @compiled
+def only(rows: Rows, mask: Mask) -> tuple[Mask, Rows]:
+    """Those of the rows that the mask has: as a new mask, and once each in order."""
+    kept = np.zeros(len(mask), np.bool_)
+    found, count = np.empty(len(rows), np.int64), 0
+    for row in rows:
+        if mask[row] and not kept[row]:
+            kept[row], found[count] = True, row
+            count += 1
+    return kept, np.sort(found[:count])
+
+
+@compiled
 def distinct(rows: Rows, marks: Mask) -> Rows:
     """Each row once, in the order given. `marks` is all False, before and after."""
     found, count = np.empty(len(rows), np.int64), 0
@@ -95,7 +110,7 @@ def normalise(vector: Floats) -> bool:
 
 
 @compiled
-def inner_products(vectors: Floats, rows: Rows, query: Floats) -> Floats:
+def inner_products(vectors: NDArray[Any], rows: Rows, query: Floats) -> Floats:
     """Of those rows with the query. A row that has no vector gives 0."""
     products = np.zeros(len(rows), np.float32)
     for at, row in enumerate(rows):

@@ -40,6 +40,8 @@ class ServedItems:
         """By row, the direction that a refresh gave an item."""
         self.version = 0
         """It rises whenever an item is edited or placed."""
+        self.masks_version = self.arrivals_version = 0
+        """These rise only when one of the four masks changes, and when `arrived` does."""
         self.terms = ItemTerms(model.text, self.catalogue, self.ids)
         self._likers: Rows = np.zeros(0, np.int64)
         self._known = 0
@@ -70,16 +72,18 @@ class ServedItems:
             self.terms.forget(row)
         if name == ARRIVED:
             self.arrived[row] = value
+            self.arrivals_version += 1
         elif name != "hidden":
-            self.described[row] = True
+            self._mark(self.described, row, True)
         if name.startswith(ATTRIBUTE):
             return
-        self.shown[row] = self.catalogue.is_shown(item_id)
+        self._mark(self.shown, row, self.catalogue.is_shown(item_id))
         self._update([row])
 
     def show_all_trained(self) -> None:
         for mask in (self.shown, self.eligible, self.rankable):
             mask[: self.trained] = True
+        self.masks_version += 1
 
     def place(self, row: int, direction: Floats | None) -> None:
         """Give an item a direction, or with None take it away."""
@@ -101,6 +105,7 @@ class ServedItems:
         first, last = self._known, len(self.ids)
         if first == last:
             return
+        self.masks_version += 1
         self._known, self._likers = last, with_room(self._likers, last)
         by_row = self.shown, self.eligible, self.rankable, self.described, self.arrived
         self.shown, self.eligible, self.rankable, self.described, self.arrived = (
@@ -116,5 +121,10 @@ class ServedItems:
     def _update(self, rows: Iterable[int]) -> None:
         for row in rows:
             earned = row < self.trained or self._likers[row] >= EARNED_FROM
-            self.rankable[row] = self.shown[row] and earned
-            self.eligible[row] = self.shown[row] and (earned or row in self.placed)
+            self._mark(self.rankable, row, self.shown[row] and earned)
+            self._mark(self.eligible, row, self.shown[row] and (earned or row in self.placed))
+
+    def _mark(self, mask: Mask, row: int, value: bool) -> None:
+        if mask[row] != value:
+            mask[row] = value
+            self.masks_version += 1

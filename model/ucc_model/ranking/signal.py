@@ -15,6 +15,7 @@ from ucc_model import signals
 from ucc_model.arrays import Arrays, Floats, Mask, Rows, Sparse
 from ucc_model.bundle.model import Model
 from ucc_model.data.clock import Likes
+from ucc_model.ranking.index import Index
 from ucc_model.ranking.profile import Profile
 from ucc_model.ranking.served_items import ServedItems
 
@@ -47,6 +48,15 @@ class Request:
     """By item row: may be listed, and is not among the profile's items."""
     repeatable: Mask
     """Beside the profile's items: may be listed."""
+    few: Rows | None = None
+    """Under a narrow filter, rows that include all the allowed ones."""
+    has_pool: bool = False
+    """The items to rank are known already, so a signal need not look for candidates."""
+
+    def nearest(self, index: Index, vector: Floats, count: int) -> Rows:
+        """About the best allowed rows of an index."""
+        spare = min(len(self.profile.items), 2 * count)
+        return index.candidates(vector, count, self.allowed, self.few, spare)
 
 
 class Proposal(NamedTuple):

@@ -28,7 +28,7 @@ def best_of(stages: Sequence[Stage], left: Mask, count: int) -> Ranked:
             scores = np.minimum(scores - scores[0] + ranked.scores[-1], ranked.scores[-1])
         ranked.rows.extend(rows.tolist())
         ranked.scores.extend(scores.tolist())
-        if len(ranked.rows) == count:
+        if len(ranked.rows) == count or len(rows) == np.count_nonzero(left):
             break
         if len(rows):
             left = left.copy()

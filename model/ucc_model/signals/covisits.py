@@ -59,7 +59,7 @@ class Covisits(Signal):
             self._tally,
             self._touched,
             request.allowed,
-            0 if request.is_similar else CANDIDATES,
+            0 if request.is_similar or request.has_pool else CANDIDATES,
         )
         return Proposal(candidates, lambda pool: _describe(pool, self._tally))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ucc_model.arrays import Arrays, Floats, Rows, with_room
+from ucc_model.arrays import NO_ROWS, Arrays, Floats, Rows, with_room
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
 from ucc_model.ranking.profile import (
@@ -40,7 +40,7 @@ class Repeats(Signal):
 
     def propose(self, request: Request) -> Proposal:
         profile = request.profile
-        own = request.repeatable.nonzero()[0]
+        own = NO_ROWS if request.has_pool else request.repeatable.nonzero()[0]
         if len(own) > CANDIDATES:
             own = own[np.argsort(-profile.facts[OVER_TIME, own], kind="stable")[:CANDIDATES]]
         self._places = with_room(self._places, len(self.items))

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from ucc_model.arrays import Arrays, Floats, Mask, Rows
+from ucc_model.arrays import NO_ROWS, Arrays, Floats, Mask, Rows
 from ucc_model.bundle.model import Model
 from ucc_model.compiled import compiled
-from ucc_model.ranking.index import Index
 from ucc_model.ranking.profile import LONG_WEIGHT, RECENT_WEIGHT
 from ucc_model.ranking.query import LIST_LENGTH
 from ucc_model.ranking.selection import (
-    best_allowed,
     dot,
     first_allowed,
     inner_products,
@@ -19,8 +17,6 @@ from ucc_model.ranking.served_items import ServedItems
 from ucc_model.ranking.signal import Proposal, Request, Signal
 
 CANDIDATES, CANDIDATES_BESIDE_TRENDS, SIMILAR_CANDIDATES = 100, 60, 30
-WIDE_FILTER = 0.4
-"""A filter that keeps this share of the items leaves enough of an unfiltered search's hits."""
 IS_COLD, IS_UNTRAINED = "student.is_cold", "student.is_untrained"
 
 
@@ -54,12 +50,14 @@ class Student(Signal):
     def propose(self, request: Request) -> Proposal:
         model, profile = self.model, request.profile
         count = CANDIDATES_BESIDE_TRENDS if model.has_clock else CANDIDATES
-        if request.vector is None:
+        if request.has_pool:
+            rows = NO_ROWS
+        elif request.vector is None:
             rows = first_allowed(model.by_popularity, request.allowed, count)
         elif request.is_similar:
-            rows = nearest_allowed(model.directions, request.vector, request, SIMILAR_CANDIDATES)
+            rows = request.nearest(model.directions, request.vector, SIMILAR_CANDIDATES)
         else:
-            rows = nearest_allowed(model.index, request.vector, request, count)
+            rows = request.nearest(model.index, request.vector, count)
             if np.count_nonzero(request.repeatable):
                 own = self._own_items_as_good(request.vector, request, rows, count)
                 rows = np.concatenate([rows, own])
@@ -90,16 +88,6 @@ class Student(Signal):
             return own[best]
         lowest = inner_products(self.model.item_vectors, new[-1:], vector)
         return own[best[scores[best] >= lowest]]
-
-
-def nearest_allowed(index: Index, vector: Floats, request: Request, count: int) -> Rows:
-    """The best allowed rows of an index. A narrow filter is searched exactly."""
-    allowed, liked = request.allowed[: len(index.vectors)], len(request.profile.items)
-    if np.count_nonzero(allowed) + liked < WIDE_FILTER * len(allowed):
-        rows = allowed.nonzero()[0]
-        scores = inner_products(index.vectors, rows, vector)
-        return best_allowed(rows, scores, allowed, count, -np.inf)
-    return first_allowed(index.candidates(vector, count + min(liked, 2 * count)), allowed, count)
 
 
 @compiled

@@ -51,9 +51,9 @@ class Trend(Signal):
             table: Floats = np.log(_describe(pool, *counts, self._spans, self._counts.now))
             return table
 
-        if request.is_similar:
+        if request.is_similar or request.has_pool:
             return Proposal(NO_ROWS, describe)
-        return Proposal(self._counts.best(request.allowed, CANDIDATES), describe)
+        return Proposal(self._counts.best(request.allowed, request.few, CANDIDATES), describe)
 
 
 @compiled

@@ -28,16 +28,20 @@ class TrendingTaste(Signal):
     def __init__(self, arrays: Arrays, model: Model, items: ServedItems) -> None:
         super().__init__(arrays, model, items)
         self._counts = DecayedCounts([HALF_LIFE], LEADERS)
+        self._trend: Floats | None = None
+        """Beside the leaders, until the next like."""
 
     def observe(self, likes: Likes) -> None:
         self._counts.observe(likes, len(self.items))
+        self._trend = None
 
     def propose(self, request: Request) -> Proposal:
-        if request.vector is None or request.is_similar:
+        if request.vector is None or request.is_similar or request.has_pool:
             return Proposal(NO_ROWS, _no_features)
         leaders, profile = self._counts.leaders[0], request.profile
-        trend = np.log(self._counts.counts(leaders)[0] + SMALLEST_COUNT)
-        directions = self.model.directions.vectors
+        if self._trend is None:
+            self._trend = np.log(self._counts.counts(leaders)[0] + SMALLEST_COUNT)
+        trend, directions = self._trend, self.model.directions.vectors
         best = _best(leaders, trend, directions, profile.items, profile.facts, request.allowed)
         return Proposal(best, _no_features)
 

@@ -9,6 +9,7 @@ import hmac
 import struct
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
+from operator import itemgetter
 from random import getrandbits
 from typing import NamedTuple
 from zlib import crc32
@@ -29,8 +30,9 @@ _SIGNATURE_BYTES = 9
 _HEADER = struct.Struct("<IIBB")
 """The time, a random number that tells equal lists apart, the offset, and the length."""
 _PLACE = struct.Struct("<I")
-_PLACES = [struct.Struct(f"<{count}I") for count in range(PLACES + 1)]
+_HEADER_AND_PLACES = [struct.Struct(f"{_HEADER.format}{count}I") for count in range(PLACES + 1)]
 _CHECKSUM_MASK = 2**24 - 1
+_item_id = itemgetter("item_id")
 
 
 class Label(NamedTuple):
@@ -76,13 +78,11 @@ class ListIds:
         self, entries: Sequence[Entry], sources: bytes, label: Label, offset: int, now: float
     ) -> str:
         """`sources` is the entries' `source_codes`, which the caller needs too."""
-        checksums = [crc32(entry["item_id"].encode()) for entry in entries[:PLACES]]
-        places = bytearray(_PLACES[len(checksums)].pack(*checksums))
-        places[3::4] = sources
-        header = _HEADER.pack(
-            int(now), getrandbits(32), min(offset, PLACES), min(len(entries), LATER)
-        )
-        return self._signed(header + places + "\0".join(label).encode())
+        header = int(now), getrandbits(32), min(offset, PLACES), min(len(entries), LATER)
+        checksums = map(crc32, map(str.encode, map(_item_id, entries[:PLACES])))
+        content = bytearray(_HEADER_AND_PLACES[len(sources)].pack(*header, *checksums))
+        content[_HEADER.size + 3 :: _PLACE.size] = sources
+        return self._signed(content + "\0".join(label).encode())
 
     def read(self, list_id: str) -> ServedList | None:
         """None unless `issue` gave exactly this id."""
@@ -106,7 +106,7 @@ class ListIds:
             is_longer=length > PLACES,
         )
 
-    def _signed(self, content: bytes) -> str:
+    def _signed(self, content: bytes | bytearray) -> str:
         signer = self._signer.copy()
         signer.update(content)
         return urlsafe_b64encode(signer.digest() + content).rstrip(b"=").decode()

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import TypeVar, get_args
 
+from ucc_model.arrays import NO_ROWS
 from ucc_model.bundle.model import Data, Model
 from ucc_model.errors import UserError
 from ucc_model.ranking.query import ListKind, Query
@@ -188,6 +189,9 @@ def _warmed(state: State) -> State:
     """Build and compile now what the first requests would otherwise wait for."""
     model, recommender = state.model, state.recommender
     _ = model.directions.searcher, model.likers, model.content
+    everything = recommender.items.eligible
+    for index in (model.index, model.directions):
+        index.candidates(model.user_vectors[0], 1, everything, NO_ROWS, 0)
     user_id, item_id = model.user_ids[0], model.item_ids[0]
     queries = [
         *(Query(), Query(user_id), Query(user_id, [item_id], include_seen=True)),

@@ -55,12 +55,11 @@ def _places_of(state: State, user: int) -> list[int]:
     model, recommender = state.model, state.recommender
     if recommender.trained_row(model.user_ids[user]) is None:
         return []
-    vector = model.user_vectors[user] * model.readiness[user]
-    rows = recommender.exposure.contenders().for_vector(vector)
+    rows = recommender.exposure.contenders().for_user(user, model.user_vectors, model.readiness)
     if recommender.filters.has_variants:  # which keep each other out
-        return list(_listed(state, user).intersection(rows.tolist()))
+        return list(_listed(state, user).intersection(rows))
     kept_off = recommender.profile(model.user_ids[user]).kept_off.rows()
-    unseen = [row for row in rows[state.items.eligible[rows]].tolist() if row not in kept_off]
+    unseen = [row for row in rows if state.items.eligible[row] and row not in kept_off]
     return unseen[: LIST_LENGTH // SPACING]
 
 

@@ -21,7 +21,7 @@ from ucc_trainer.fitting.job import Fitted
 from ucc_trainer.fitting.settings import Settings
 from ucc_trainer.pipeline import Pipeline
 from ucc_trainer.ranking.bonuses import with_bonuses
-from ucc_trainer.ranking.examples import Example, collect_examples, ranker_job
+from ucc_trainer.ranking.examples import Example, collect_examples, ranker_job, repeat_ranker_job
 from ucc_trainer.ranking.type_weights import learn_type_weights
 
 TRIAL_QUESTIONS = 2500
@@ -82,6 +82,10 @@ class Validation:
             )
         if has_ranker and len(learnt) < AMPLE_EXAMPLES:
             model = replace(model, ranker=self._learn(examples, recommender.features))
+        if self.has_clock and (
+            job := repeat_ranker_job(examples, recommender.features, self.pipeline.seed)
+        ):
+            model = replace(model, repeat_ranker=self.pipeline.fitter.fit_ranker(job))
         return model if has_ranker else alone, evidence
 
     def _learn(self, examples: list[Example], features: list[str]) -> Ranker:

@@ -1,6 +1,6 @@
 """The pools that a recommender gave for some questions, with which of their items were wanted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,10 @@ GAIN_POWER = 0.75
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 150, 900
 DECAY, DECAY_WITHOUT_CLOCK = 0.1, 1.0
 """Of the hidden layer's weights. The finer points of a random hold-out do not hold in future."""
+FEWEST_REPEATS = 200
+"""With fewer examples, plain counts are the safer order for a user's own items. Set by hand."""
+REPEAT_SIGNALS = "repeats.", "trend."
+"""On the earlier windows of two shops' logs, other signals added nothing to these."""
 
 
 @dataclass(frozen=True)
@@ -72,3 +76,18 @@ def ranker_job(
     steps = int(np.clip(EPOCHS * len(examples) / RANKER_BATCH, FEWEST_STEPS, MOST_STEPS))
     decay = DECAY if has_clock else DECAY_WITHOUT_CLOCK
     return RankerJob(features, table, offsets, is_new, gains, seed, steps, decay)
+
+
+def repeat_ranker_job(examples: list[Example], features: list[str], seed: int) -> RankerJob | None:
+    """From the user's own items in each pool. None if too few were taken again."""
+    used = [at for at, name in enumerate(features) if name.startswith(REPEAT_SIGNALS)]
+
+    def own_items(example: Example) -> Example:
+        own = ~example.is_new
+        table, is_new = example.table[used][:, own], example.is_new[own]
+        return replace(example, table=table, hits=example.hits[own], is_new=is_new)
+
+    repeats = [own_items(each) for each in examples if (each.hits & ~each.is_new).any()]
+    if len(repeats) < FEWEST_REPEATS:
+        return None
+    return ranker_job(repeats, [features[at] for at in used], seed, has_clock=True)
