@@ -36,8 +36,8 @@ def some(count, among):
     return [str(number) for number in rng.sample(range(among), count)]
 
 
-def heavy_requests():
-    """By name: a function that gives the method, the path and the body."""
+def bots_requests():
+    """In turn. By name: a function that gives the method, the path and the body."""
     bots_items = some(20_000, ITEMS)
 
     def bots_events():
@@ -47,6 +47,20 @@ def heavy_requests():
             for _ in range(50_000)
         ]
         return "POST", "/events", {"events": events}
+
+    return {
+        "Nothing": lambda: ("GET", "/healthz", None),
+        "A bot's first 50,000 events over 20,000 items": bots_events,
+        "Its next 50,000": bots_events,
+        "Its list": lambda: ("GET", "/recommend/bot", None),
+        "Its page on the dashboard": lambda: ("GET", "/dashboard/users/user?id=bot", None),
+        "A refresh with no body": lambda: ("POST", "/items/cold-refresh", None),
+        "Its erasure": lambda: ("DELETE", "/users/bot", None),
+    }
+
+
+def heavy_requests():
+    """The same for single requests, each as large as the limits allow."""
 
     def full_events():
         details = {"type": "purchase", "quantity": 2, "value": 9.5, "list_id": "x" * 40}
@@ -60,27 +74,32 @@ def heavy_requests():
         items = [{"item_id": f"new-{rng.random()}", **evidence()} for _ in range(10_000)]
         return "POST", "/items/cold-refresh", {"items": items}
 
-    def patches():
-        fields = {"title": "A title of some length " * 3, "categories": ["a", "b"], "hidden": False}
-        return "PATCH", "/items", {"items": [{"item_id": str(n), **fields} for n in range(100_000)]}
+    def patches(count, fields):
+        return "PATCH", "/items", {"items": [{"item_id": str(n), **fields()} for n in range(count)]}
+
+    described = {"title": "A title of some length " * 3, "categories": ["a", "b"], "hidden": False}
+
+    def priced():
+        return {"attributes": {name: rng.randrange(10**6) for name in "abcd"}}
 
     longest = {"k": 10_000, "item_ids": some(10_000, ITEMS), "exclude": some(10_000, ITEMS)}
     return {
         "1 MiB of unknown fields": lambda: ("POST", "/recommend", dict.fromkeys(range(60_000), 0)),
         "A URL of 60 KB": lambda: ("GET", "/recommend/1?" + "exclude=1&" * 6000, None),
         "`k`, basket and `exclude` of 10,000": lambda: ("POST", "/recommend", longest),
-        "A bot's first 50,000 events over 20,000 items": bots_events,
-        "Its next 50,000": bots_events,
-        "Its list": lambda: ("GET", "/recommend/bot", None),
-        "Its page on the dashboard": lambda: ("GET", "/dashboard/users/user?id=bot", None),
-        "A refresh with no body": lambda: ("POST", "/items/cold-refresh", None),
-        "Its erasure": lambda: ("DELETE", "/users/bot", None),
         "50,000 events with all fields": full_events,
-        "A `PATCH` of 100,000 items": patches,
+        "A `PATCH` of 100,000 items": lambda: patches(100_000, lambda: described),
+        "The same with 4 attributes each": lambda: patches(100_000, priced),
+        "A `PATCH` of 2,000 vectors of 1,000": lambda: patches(
+            2000, lambda: {"vector": [round(rng.random(), 3) for _ in range(1000)]}
+        ),
         "A refresh of 10,000 items, 5 users each": lambda: refresh(
             lambda: {"user_ids": some(5, USERS)}
         ),
-        "The same with 100 similar items each": lambda: refresh(
+        "The same with 40 similar items each": lambda: refresh(
+            lambda: {"similar_to": some(40, ITEMS)}
+        ),
+        "With 100 each, which is refused": lambda: refresh(
             lambda: {"similar_to": some(100, ITEMS)}
         ),
     }
@@ -132,23 +151,25 @@ def time_requests(home):
         "Slowest, ms",
         "Growth, MB",
     )
-    with serve(home) as server:
-        for name, make in {
-            "Nothing": lambda: ("GET", "/healthz", None),
-            **heavy_requests(),
-        }.items():
-            method, path, body = make()
-            content, before = body and json.dumps(body, separators=(",", ":")), resident(server)
-            with other_readers(server) as found:
-                reply = server.http.request(method, path, content=content, headers=JSON)
-                settle(server)
-            p99, slowest, peak = found
-            figures = (
-                f"{reply.elapsed.total_seconds():.1f}",
-                f"{p99 * 1e3:.0f}",
-                f"{slowest * 1e3:.0f}",
-            )
-            row(name, reply.status_code, *figures, f"{max(0, peak - before) / 1e6:.0f}")
+    # A new worker has no freed memory to use again.
+    for requests in [bots_requests(), *({name: make} for name, make in heavy_requests().items())]:
+        with scratch() as folder, serve(shutil.copytree(home, folder / "home")) as server:
+            for name, make in requests.items():
+                row(name, *time_request(server, *make()))
+
+
+def time_request(server, method, path, body):
+    content, before = body and json.dumps(body, separators=(",", ":")), resident(server)
+    with other_readers(server) as found:
+        reply = server.http.request(method, path, content=content, headers=JSON)
+        settle(server)
+    p99, slowest, peak = found
+    return (
+        reply.status_code,
+        f"{reply.elapsed.total_seconds():.1f}",
+        *(f"{seconds * 1e3:.0f}" for seconds in (p99, slowest)),
+        f"{max(0, peak - before) / 1e6:.0f}",
+    )
 
 
 def started(home):

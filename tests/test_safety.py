@@ -17,6 +17,8 @@ from ucc_service.store.store import Store
 
 EVENT = {"user_id": "ana", "item_id": "rustic-teapot"}
 FULL_ITEM = {"item_id": "novelty", "user_ids": list(range(10_000))}
+MANY_VALUES = {"item_id": "novelty", "categories": ["a"] * 100, "attributes": {"tags": ["a"] * 100}}
+LONG_VECTOR = {"item_id": "novelty", "vector": [0] * 4000}
 WRITES = [
     ("POST", "/events", {"events": [EVENT]}),
     (
@@ -98,6 +100,9 @@ def test_open_reads_beyond_loopback_must_be_asked_for(home):
         ("POST", "/events", {"events": "x" * 2**24}, 413, "16 MiB"),
         ("POST", "/events", {"events": [EVENT | {"quantity": -1}]}, 422, "quantity"),
         ("POST", "/items/cold-refresh", {"items": [FULL_ITEM] * 6}, 422, "50000"),
+        ("PATCH", "/items", {"items": [MANY_VALUES] * 2001}, 422, "400000"),
+        ("POST", "/items/cold-refresh", {"items": [LONG_VECTOR] * 501}, 422, "2000000"),
+        ("PATCH", "/items", {"items": [[], {"attributes": 1}]}, 422, "dictionary"),
         ("POST", "/recommend", {"exclude": "x" * 2**20}, 413, "1 MiB"),
         ("POST", "/recommend", dict.fromkeys(range(201)), 422, "200 fields"),
         ("POST", "/login", "x" * 2**18, 413, "256 KiB"),
@@ -200,7 +205,7 @@ def test_no_request_waits_for_the_compiler(home):
         routes = ["recommend/customer-2", "recommend/stranger", "buy-again/customer-2"]
         routes += ["similar/novelty", "together/novelty", "trending", "new", "audience/novelty"]
         for route in routes:
-            options = ["k=900", "category=Tea", "max_per=brand:1&explain=true"]
+            options = ["k=900", "category=Tea", "max_per=brand:1&explain=true", "exclude=novelty"]
             for query in options[:1] if "audience" in route else options:
                 http.get(f"/{route}?{query}").raise_for_status()
         assert at_start and not server.output().split("[cache]")[at_start + 1 :]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
 
@@ -12,12 +12,18 @@ from numba.core import caching
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# Sums may be reordered, so that they use vector instructions. Infinity keeps its meaning.
+_jit = partial(numba.njit, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Compiled at its first call and kept on disk. Indexes are not checked."""
-    # Sums may be reordered, so that they use vector instructions. Infinity keeps its meaning.
-    jit = numba.njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-    return cast(Callable[P, R], jit(function))
+    return cast(Callable[P, R], _jit(function))
+
+
+def compiled_for_long_runs(function: Callable[P, R]) -> Callable[P, R]:
+    """The same, and other threads run meanwhile. A model that loads must not hold up reads."""
+    return cast(Callable[P, R], _jit(function, nogil=True))
 
 
 @cache

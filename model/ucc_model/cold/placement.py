@@ -32,7 +32,7 @@ class Evidence:
     users: Floats
     """Unit vectors of the users who liked the item, and whom training did not link to it."""
     similar: Floats
-    """Unit vectors of the items that it is said to be like."""
+    """The sum of the unit vectors of the items that it is said to be like."""
     text: Text
     known_users: Rows
     """Trained users who have already met it."""
@@ -136,7 +136,7 @@ def users_worth(degrees: Rows) -> Floats:
 
 
 def _evidence_sum(model: Model, item: Evidence) -> Floats:
-    total: Floats = item.users.sum(0) + SIMILAR_WEIGHT * unit(item.similar.sum(0))
+    total: Floats = item.users.sum(0) + SIMILAR_WEIGHT * unit(item.similar)
     if item.row is not None:
         total += users_worth(model.degrees[item.row]) * model.directions.vectors[item.row]
     return total

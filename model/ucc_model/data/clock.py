@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, with_room
-from ucc_model.compiled import compiled
+from ucc_model.compiled import compiled_for_long_runs
 from ucc_model.data.visits import VISIT_GAP_SECONDS
 
 # The next four bound what one user can do to trends. They are set by reasoning, not tuned.
@@ -93,7 +93,7 @@ class Clock:
         return likes
 
 
-@compiled
+@compiled_for_long_runs
 def _count(
     events: NDArray[Any],
     strengths: Floats,

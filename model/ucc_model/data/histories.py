@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ucc_model.arrays import NO_ROWS, Floats, Lists, Mask, Rows, with_room
-from ucc_model.compiled import compiled
+from ucc_model.compiled import compiled, compiled_for_long_runs
 from ucc_model.data.clock import Clock, Likes
 from ucc_model.data.effects import Effect, Effects, step_of, type_key
 from ucc_model.data.events import GUEST, NO_ORDER, Event, Events
@@ -20,6 +20,8 @@ from ucc_model.data.ids import Vocabulary, erasure_digest
 from ucc_model.data.seen import SeenRules
 from ucc_model.data.standing import settle_pair, standing_effects
 
+LONG_HISTORY = 5000
+"""A longer one is kept in order once it has been read, so that a bot's reads do not sort it."""
 ENTRY = np.dtype(
     [
         ("time", "f8"),
@@ -56,6 +58,8 @@ class Histories:
         self._weights = {type_key(type_): weight for type_, weight in type_weights.items()}
         self._count = 0
         self._users_latest = self._items_latest = np.zeros(0, np.int32)
+        self._long_histories: dict[int, tuple[Rows, int]] = {}
+        """By user: their entries in time order, and the number past the last of those."""
         self._settled_until: dict[int, int] = {}
         self._erased_until: dict[str, int] = {}
 
@@ -77,6 +81,7 @@ class Histories:
     def erase(self, digest: str) -> None:
         """Forget all that a user has done so far."""
         self._erased_until[digest] = self._count
+        self._long_histories.clear()
 
     def set_seen_rules(self, rules: SeenRules) -> None:
         self.seen_rules = rules
@@ -86,11 +91,19 @@ class Histories:
         """The user's entries, oldest first, with their standing effects up to date."""
         if (user := self.users.rows.get(user_id)) is None or user_id == GUEST:
             return NO_ROWS
-        latest = int(self._users_latest[user])
-        stored = self._stored_by_user.offsets, self._stored_by_user.values
-        found, takes_back = _users_entries(
-            self.entries, *stored, latest, self._first_kept(user_id), self.type_effects
+        latest, first = int(self._users_latest[user]), self._first_kept(user_id)
+        known = self._stored_by_user.values[:0]
+        if user in self._long_histories:
+            known, first = self._long_histories[user]
+        elif not first and user < len(self._stored_by_user):
+            known, first = self._stored_by_user[user], self.stored
+        found, takes_back, in_order = _users_entries(
+            self.entries, known, latest, first, self.type_effects
         )
+        if not in_order:
+            found = found[np.argsort(self.entries["time"][found], kind="stable")]
+        if len(found) > LONG_HISTORY:
+            self._long_histories[user] = found.astype(np.int32), latest + 1
         settled = self._settled_until.get(user, self.stored)
         if takes_back and latest >= settled:
             self._settle(found, self.entries["item"][found[found >= settled]])
@@ -155,7 +168,8 @@ class Histories:
 
     def _add(self, events: Events, standing: Rows | None) -> Likes:
         first, self._count = self._count, self._count + len(events)
-        self.entries = with_room(self.entries, self._count)
+        if self._count > len(self.entries):  # unused room takes no memory, and saves copies
+            self.entries = with_room(self.entries, self._count + first // 2)
         added = self.entries[first : self._count]
         added["user"] = self.users.translate(events.user_ids, events.user)
         added["item"] = self.items.translate(events.item_ids, events.item)
@@ -208,7 +222,7 @@ class Histories:
         return Event(*ids, time, str(order) if order else NO_ORDER, quantity)
 
 
-@compiled
+@compiled_for_long_runs
 def _link(added: NDArray[Any], first: int, users_latest: Rows, items_latest: Rows) -> None:
     for at in range(len(added)):
         entry = added[at]
@@ -216,7 +230,7 @@ def _link(added: NDArray[Any], first: int, users_latest: Rows, items_latest: Row
         entry.items_previous, items_latest[entry.item] = items_latest[entry.item], first + at
 
 
-@compiled
+@compiled_for_long_runs
 def _by_user(entries: NDArray[Any], users: int) -> tuple[Rows, Rows]:
     """The offsets and values of `Lists`, without the sort that `Lists.group` needs."""
     offsets, values = np.zeros(users + 1, np.int64), np.empty(len(entries), np.int32)
@@ -232,21 +246,17 @@ def _by_user(entries: NDArray[Any], users: int) -> tuple[Rows, Rows]:
 
 @compiled
 def _users_entries(
-    entries: NDArray[Any],
-    offsets: Rows,
-    by_user: Rows,
-    latest: int,
-    first_kept: int,
-    type_effects: Rows,
-) -> tuple[Rows, bool]:
-    """In time order, and whether any of them takes something back."""
-    live, stored = [], by_user[:0]
-    while latest >= max(first_kept, len(by_user)):
-        live.append(latest)
+    entries: NDArray[Any], known: Rows, latest: int, first: int, type_effects: Rows
+) -> tuple[Rows, bool, bool]:
+    """The `known` ones, and then the chain's from `first` on.
+
+    With whether any of them takes something back, and whether they are in time order.
+    """
+    chain = []
+    while latest >= first:
+        chain.append(latest)
         latest = entries[latest].users_previous
-    if latest >= first_kept:
-        stored = by_user[offsets[entries[latest].user] : offsets[entries[latest].user + 1]]
-    found = np.concatenate((stored.astype(np.int64), np.array(live[::-1])))
+    found = np.concatenate((known.astype(np.int64), np.array(chain[::-1])))
     takes_back, in_order, earlier = False, True, -np.inf
     for at in found:
         entry = entries[at]
@@ -254,9 +264,7 @@ def _users_entries(
         takes_back |= (effect == Effect.UNDO.value) | (effect == Effect.DISLIKE.value)
         in_order &= entry.time >= earlier
         earlier = entry.time
-    if not in_order:
-        found = found[np.argsort(np.array([entries[at].time for at in found]), kind="mergesort")]
-    return found, takes_back
+    return found, takes_back, in_order
 
 
 @compiled

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ucc_model.arrays import NO_ROWS, Floats, Mask, Rows, with_room
-from ucc_model.compiled import compiled
+from ucc_model.compiled import compiled, compiled_for_long_runs
 from ucc_model.data.clock import Likes
 from ucc_model.ranking.selection import best_allowed, first_allowed
 
@@ -57,7 +57,7 @@ class DecayedCounts:
         return _best(self._logs, self._leaders, allowed, NO_ROWS if few is None else few, counts)
 
 
-@compiled
+@compiled_for_long_runs
 def _add_to_all(
     items: Rows,
     ticks: Rows,
@@ -95,8 +95,9 @@ def _add(
     # The leaders are now among the old ones and the items just liked.
     contenders, total = np.empty(count + min(len(items), len(logs)), np.int64), count
     contenders[:count] = leaders[:count]
+    bar = logs[leaders].min() if count == len(leaders) else -np.inf
     for item in items:
-        if places[item] < 0 and logs[item] > -np.inf:
+        if places[item] < 0 and logs[item] >= bar and logs[item] > -np.inf:
             places[item], contenders[total] = total, item
             total += 1
     contenders = contenders[:total]

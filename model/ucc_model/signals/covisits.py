@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ucc_model.arrays import Arrays, Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Model
-from ucc_model.compiled import compiled
+from ucc_model.compiled import compiled, compiled_for_long_runs
 from ucc_model.data.clock import Likes
 from ucc_model.ranking.profile import RECENT_WEIGHT
 from ucc_model.ranking.selection import best_allowed
@@ -64,7 +64,7 @@ class Covisits(Signal):
         return Proposal(candidates, lambda pool: _describe(pool, self._tally))
 
 
-@compiled
+@compiled_for_long_runs
 def _append(
     users: Rows,
     items: Rows,

@@ -4,7 +4,7 @@ import numpy as np
 
 from ucc_model.arrays import NO_ROWS, Arrays, Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Model
-from ucc_model.compiled import compiled
+from ucc_model.compiled import compiled, compiled_for_long_runs
 from ucc_model.data.clock import Likes
 from ucc_model.ranking.decayed_counts import DecayedCounts
 from ucc_model.ranking.served_items import ServedItems
@@ -56,7 +56,7 @@ class Trend(Signal):
         return Proposal(self._counts.best(request.allowed, request.few, CANDIDATES), describe)
 
 
-@compiled
+@compiled_for_long_runs
 def _extend_spans(items: Rows, ticks: Rows, is_first: Mask, spans: Rows) -> None:
     for at, item in enumerate(items):
         if is_first[at]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ucc_model.arrays import NO_ROWS, Arrays, Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Model
-from ucc_model.compiled import compiled
+from ucc_model.compiled import compiled, compiled_for_long_runs
 from ucc_model.data.clock import Likes
 from ucc_model.ranking.profile import LONG_WEIGHT, RECENT_WEIGHT
 from ucc_model.ranking.selection import dot, mean_direction
@@ -62,7 +62,7 @@ def _describe(pool: Rows, vectors: Floats, taste: Floats, liked: Rows, facts: Fl
     return table
 
 
-@compiled
+@compiled_for_long_runs
 def _add(
     rows: Rows,
     users: Rows,

@@ -66,10 +66,20 @@ def _parse(route: Route, id_: str, query: bytes, body: bytes) -> dict[str, Any]:
         if route.takes_query:
             arguments["query"] = options
     if route.body and (body or not route.body_is_optional):
-        arguments["body"] = _validate(
-            route.body.validator.validate_python, _decode(body), ("body",)
-        )
+        decoded = _decode(body)
+        try:
+            arguments["body"] = _validate(route.body.validator.validate_python, decoded, ("body",))
+        except RequestError:
+            _free_gradually(decoded)
+            raise
     return arguments
+
+
+def _free_gradually(body: object) -> None:
+    """Freeing a million values in one go would hold up the event loop."""
+    for entries in body.values() if isinstance(body, dict) else [body]:
+        while isinstance(entries, list) and entries:
+            entries.pop()
 
 
 def _options(route: Route, query: bytes) -> dict[str, Any]:

@@ -32,6 +32,8 @@ MAX_EVENTS = 50_000
 """In a request. A refresh's `user_ids` are events too."""
 MAX_REFRESHED_ITEMS = 10_000
 MAX_PATCHED_ITEMS = 100_000
+MAX_ITEM_VALUES, MAX_VECTOR_NUMBERS = 400_000, 2_000_000
+"""In all the items of a request. Each field, attribute and entry of a list is a value."""
 MAX_NAMES = 100
 """Categories, and `similar_to` items."""
 MAX_TITLE_LENGTH = 2_000
@@ -165,6 +167,30 @@ class EventCounts(BaseModel):
     ignored: int = Field(description="Dated before their user's erasure.")
 
 
+def _within_the_limits_on_values(items: object) -> object:
+    """Before validation, which would copy them all."""
+    values = numbers = 0
+    for item in items if isinstance(items, list) else ():
+        for name, value in item.items() if isinstance(item, dict) else ():
+            if name == "vector":
+                numbers += _size(value)
+            elif name != "item_id":
+                values += sum(map(_size, value.values())) if type(value) is dict else _size(value)
+    if values > MAX_ITEM_VALUES or numbers > MAX_VECTOR_NUMBERS:
+        raise ValueError(
+            f"a request takes at most {MAX_ITEM_VALUES} fields, attributes and entries of lists, "
+            f"and {MAX_VECTOR_NUMBERS} numbers in vectors: send fewer items at a time"
+        )
+    return items
+
+
+def _size(value: object) -> int:
+    return max(len(value), 1) if isinstance(value, list) else 1
+
+
+FewValues = BeforeValidator(_within_the_limits_on_values)
+
+
 class NewItem(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -186,7 +212,7 @@ class RefreshRequest(BaseModel):
         items=[{"item_id": "matcha-whisk", "user_ids": ["customer-1", "customer-2"]}]
     )
 
-    items: Annotated[list[NewItem], at_most(MAX_REFRESHED_ITEMS)] | None = None
+    items: Annotated[list[NewItem], at_most(MAX_REFRESHED_ITEMS), FewValues] | None = None
 
     @model_validator(mode="after")
     def _within_the_limit_on_events(self) -> Self:
@@ -239,7 +265,7 @@ class NamedItemPatch(ItemPatch):
 class ItemPatches(BaseModel):
     model_config = example(items=[{"item_id": "rustic-teapot", "attributes": {"stock": 12}}])
 
-    items: list[NamedItemPatch] = at_most(MAX_PATCHED_ITEMS)
+    items: Annotated[list[NamedItemPatch], at_most(MAX_PATCHED_ITEMS), FewValues]
 
 
 class Patched(BaseModel):

@@ -1,9 +1,10 @@
 """The routes that change something. Each is one transaction, durable before the reply."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from ucc_model.data.effects import UNTYPED
 from ucc_model.data.events import NO_ORDER
@@ -33,6 +34,8 @@ from ucc_service.runtime.refresh import NO_UPDATE, ItemUpdate
 from ucc_service.store.records import NewEvent
 from ucc_service.store.store import StoreUnavailableError
 from ucc_service.store.writer import Writer
+
+T = TypeVar("T")
 
 
 @route("POST /items/cold-refresh", Access.ADMIN, max_body=BATCH_BODY)
@@ -70,11 +73,12 @@ async def patch_items(worker: Worker, body: ItemPatches) -> Patched:
     """Hide, show or describe many items at once."""
     await require_fitting_types((await worker.live.current()).catalogue, body.items)
     given: dict[str, ItemUpdate] = {}
-    async for each in in_turns(body.items):
+    count = len(body.items)
+    async for each in in_turns(_taken_from(body.items)):
         earlier = given.get(each["item_id"], NO_UPDATE)
         given[each["item_id"]] = ItemUpdate((), {**earlier.fields, **fields_of(each)})
     await placer.patch(worker.live, given)
-    return Patched(updated=len(body.items))
+    return Patched(updated=count)
 
 
 @route("PATCH /items/{item_id}", Access.ADMIN)
@@ -112,6 +116,13 @@ async def updates_of(items: Iterable[NewItem]) -> dict[str, ItemUpdate]:
             [*earlier.user_ids, *(item.user_ids or ())], {**earlier.fields, **fields}
         )
     return updates
+
+
+def _taken_from(entries: list[T]) -> Iterator[T]:
+    """Empties the list as it goes, so that a large request is not held in memory twice."""
+    entries.reverse()
+    while entries:
+        yield entries.pop()
 
 
 def _new_event(event: Event) -> NewEvent:

@@ -12,7 +12,7 @@ from starlette.middleware.sessions import SessionMiddleware
 from ucc_model.errors import UserError
 from ucc_service.api.worker import Worker
 from ucc_service.dashboard import items, models, overview, results, scenarios, sign_in, users
-from ucc_service.dashboard.page import Page, SignInNeededError
+from ucc_service.dashboard.page import Page, SignInNeededError, templates
 from ucc_service.store.store import StoreLostError, StoreUnavailableError
 
 SECTIONS = sign_in, overview, results, items, users, scenarios, models
@@ -20,6 +20,8 @@ SECTIONS = sign_in, overview, results, items, users, scenarios, models
 
 def add_dashboard(app: FastAPI, worker: Worker) -> None:
     app.state.worker = worker
+    for name in templates.list_templates():
+        templates.get_template(name)  # compiling one later would hold up all reads
     for section in SECTIONS:
         app.include_router(section.router, include_in_schema=False)
     app.add_middleware(

@@ -136,7 +136,10 @@ def _by_pair(writer: Writer, query: Select[Any], pairs: set[Pair]) -> dict[Pair,
     """A query's rows for these pairs. Its first two columns are the user id and the item id."""
     user_column, item_column, *_ = query.selected_columns
     found = defaultdict(list)
-    for some in in_groups(sorted(pairs)):
+    by_user = defaultdict(list)  # one sort of all the pairs would hold up the event loop
+    for pair in pairs:
+        by_user[pair[0]].append(pair)
+    for some in in_groups([pair for own in by_user.values() for pair in own]):
         wanted, (user_ids, item_ids) = set(some), map(set, zip(*some, strict=True))
         narrowed = query.where(user_column.in_(user_ids), item_column.in_(item_ids))
         for row in writer.connection.execute(narrowed):

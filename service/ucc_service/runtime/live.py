@@ -195,7 +195,7 @@ def _warmed(state: State) -> State:
     user_id, item_id = model.user_ids[0], model.item_ids[0]
     queries = [
         *(Query(), Query(user_id), Query(user_id, [item_id], include_seen=True)),
-        *(Query(similar_to=item_id), Query(user_id, among=[item_id])),
+        *(Query(similar_to=item_id), Query(user_id, among=[item_id]), Query(exclude=[item_id])),
         *(Query(user_id, similar_to=item_id, kind=kind) for kind in get_args(ListKind)),
     ]
     for query in queries:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
@@ -30,10 +30,15 @@ from ucc_service.store.writer import Writer
 REVIEW_SECONDS = 3600
 
 
-async def patch(live: Live, given: Mapping[str, ItemUpdate]) -> None:
-    """Stores what differs. New arrivals are then placed in the background."""
+async def patch(live: Live, given: dict[str, ItemUpdate]) -> None:
+    """Stores what differs. New arrivals are then placed in the background.
+
+    It empties `given`, so that a large request is not held in memory several times.
+    """
     updates = await changes_of(await _with_every_change(live), given, is_refresh=False)
-    await live.write(_field_records(updates))
+    async for item_id in in_turns(updates):
+        del given[item_id]
+    await live.write(_field_records((id_, updates.pop(id_)) for id_ in list(updates)))
 
 
 async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> list[RefreshedItem]:
@@ -44,7 +49,7 @@ async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> lis
         updates = {id_: NO_UPDATE async for id_ in in_turns(eventful) if not is_warm(state, id_)}
     else:
         updates = await changes_of(state, requested, is_refresh=True)
-    changes = [each async for each in in_turns(_field_records(updates))]
+    changes = [each async for each in in_turns(_field_records(updates.items()))]
     first_users = [(user, item_id) for item_id in updates for user in updates[item_id].user_ids]
     had_vector = {id_ async for id_ in in_turns(updates) if _has_vector(state, id_)}
 
@@ -103,8 +108,8 @@ async def _with_every_change(live: Live) -> State:
     return await live.current()
 
 
-def _field_records(updates: Mapping[str, ItemUpdate]) -> Iterator[Record]:
-    return (ItemField(id_, *field) for id_ in updates for field in updates[id_].fields.items())
+def _field_records(updates: Iterable[tuple[str, ItemUpdate]]) -> Iterator[Record]:
+    return (ItemField(id_, *field) for id_, update in updates for field in update.fields.items())
 
 
 async def _plan_all(state: State, updates: Mapping[str, ItemUpdate]) -> list[Plan]:

@@ -24,7 +24,7 @@ _type_key = lru_cache(4096)(type_key)
 
 def identities(request: Sequence[NewEvent]) -> list[int]:
     """One for each event of a request."""
-    whole_request = _digest(list(map(tuple, request)))
+    whole_request = _digest([tuple(event) for event in request])
     copies = Counter[tuple[object, ...]]()
     found = []
     for place, event in enumerate(request):

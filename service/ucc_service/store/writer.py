@@ -108,16 +108,15 @@ class Writer(Reader):
         handling of values would cost more than the database's work.
         """
         dialect, width = self.connection.dialect, len(table.columns)
-        values = list(chain.from_iterable(rows))
-        for place, column in enumerate(table.columns):
-            if isinstance(column.type, Json):
-                values[place::width] = map(Json.encode, values[place::width])
+        as_json = [at for at, column in enumerate(table.columns) if isinstance(column.type, Json)]
         stored = first = 0
         for count in ROWS_PER_STATEMENT:
             while first + count <= len(rows):
                 statement = _insert_sql(self._database.insert, dialect, table, count)
-                some = tuple(values[first * width : (first + count) * width])
-                stored += self.connection.exec_driver_sql(statement, some).rowcount
+                values = list(chain.from_iterable(rows[first : first + count]))
+                for place in as_json:
+                    values[place::width] = map(Json.encode, values[place::width])
+                stored += self.connection.exec_driver_sql(statement, tuple(values)).rowcount
                 first += count
         return stored
 

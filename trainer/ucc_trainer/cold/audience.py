@@ -97,7 +97,8 @@ def _trials(model: Model, new_items: dict[str, Rows]) -> _Trials:
     for at, (item_id, users) in enumerate(new_items.items()):
         text = model.data.catalogue.text(item_id)
         for count in REVEALED[text.is_blank :]:
-            evidence.append(Evidence(vectors[users[:count]], vectors[:0], text, users[:count]))
+            first, no_similar = users[:count], np.zeros(vectors.shape[1], np.float32)
+            evidence.append(Evidence(vectors[first], no_similar, text, first))
             wanted.append(users[count:])
             keys.append((at, count))
     owners = np.repeat(np.arange(len(wanted)), list(map(len, wanted)))
