@@ -99,7 +99,8 @@ def boosted_curve(teacher, train, test):
 
 
 def spread(values):
-    return f"{np.mean(values):.4f} ± {np.std(values, ddof=len(values) > 1):.4f}".replace("0.", ".")
+    deviation = f" ± {np.std(values, ddof=1):.4f}" if len(values) > 1 else ""
+    return f"{np.mean(values):.4f}{deviation}".replace("0.", ".")
 
 
 def plot(results, curves, path):

@@ -185,6 +185,8 @@ def main():
     for name in given.names:
         before, window, titles = load(name, given.earlier)
         with scratch() as folder:
+            _, with_fast = train(before, titles, folder, "--preset=fast")
+        with scratch() as folder:
             home, seconds = train(before, titles, folder, f"--preset={given.preset}")
             report = json.loads(next(home.glob("models/*/report.json")).read_text())
             print(name, report["seconds_by_stage"], report["settings"], file=sys.stderr)
@@ -195,8 +197,9 @@ def main():
             trending = max(by_list[f"Trending {visits}"] for visits in HALF_LIVES)
             row(name, measure, by_list["UCC"], trending, *(by_list[peer] for peer in peers))
         claimed, got = report["scores"]["served"]["recall"]["value"], found["Start"]["UCC"]
-        claims.append((name, claimed, got, f"{claimed / got - 1:+.0%}", round(seconds)))
-    table("Log", "The report's figure", "The next window", "Difference", "Seconds to train")
+        times = round(seconds), round(with_fast)
+        claims.append((name, claimed, got, f"{claimed / got - 1:+.0%}", *times))
+    table("Log", "The report's figure", "The next window", "Difference", "Seconds", "With `fast`")
     for claim in claims:
         row(*claim)
 

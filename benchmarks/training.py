@@ -34,12 +34,12 @@ NIGHTS, NIGHTLY_SHARE = 10, 0.01
 
 def presets():
     table("Data", "Preset", "Recall@20", "NDCG@20", "Cold", "Seconds", "Peak MB")
-    for name in "yelp2018", "gowalla":
+    for name, preset in ("yelp2018", "fast"), ("yelp2018", "auto"), ("gowalla", "fast"):
         with scratch() as folder:
             file, home = shuffled_split(name, folder), folder / "home"
-            seconds, peak = timed_training(file, home, "--preset=fast")
+            seconds, peak = timed_training(file, home, f"--preset={preset}")
             scores = evaluate(split_file(name, "test"), home)
-        row(name, "`fast`", *scores, round(seconds), round(peak))
+        row(name, f"`{preset}`", *scores, round(seconds), round(peak))
 
 
 def race():

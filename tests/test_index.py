@@ -53,6 +53,16 @@ def test_a_filter_gives_a_full_list(approximate, allowed):
     assert np.array_equal(rows, np.argsort(-EXACT[0, :allowed])[:20])
 
 
+def test_a_narrow_filter_is_scanned_and_holds_the_exact_best(approximate):
+    few, allowed = np.arange(0, len(VECTORS) + 100, 20), np.ones(len(VECTORS) + 100, bool)
+    allowed[::40] = False
+    rows = few[allowed[few] & (few < len(VECTORS))]
+    for query, scores in zip(QUERIES[:50], EXACT[:50], strict=True):
+        found = approximate.candidates(query, 60, allowed, few, spare=0)
+        assert len(found) == 60
+        assert set(rows[np.argsort(-scores[rows])[:20]]) <= set(found) <= set(rows)
+
+
 def test_generation_through_it_finds_the_same_edges():
     items, users = unit(QUERIES), unit(VECTORS)
     nobody = sp.csr_array((len(items), len(users)), dtype="f")

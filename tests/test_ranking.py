@@ -11,6 +11,8 @@ import pytest
 from tests.harness import RANKED, ROOT, ids, serve, ucc, write_csv
 from ucc_model.bundle.files import read_bundle
 from ucc_model.data.events import Event, Events
+from ucc_model.data.histories import LONG_HISTORY
+from ucc_model.data.ids import erasure_digest
 from ucc_model.ranking.query import Query
 from ucc_model.ranking.recommender import Recommender
 from ucc_model.signals.repeats import IS_OWN
@@ -117,6 +119,26 @@ def test_one_bot_or_one_bulk_order_makes_no_trend(recommender):
     bulk = (Event("wholesaler", item, "purchase", ENDED, "1", 500) for item in quiet * 50)
     recommender.add_events(Events.of([*bot, *bulk]))
     assert not set(quiet) & set(top(recommender, k=3))
+
+
+def test_buy_again_puts_first_what_is_in_fashion(recommender):
+    assert set(recommender.model.repeat_ranker.signals) == {"repeats", "trend"}
+    own = top(recommender, k=ITEMS, user_id="u1", kind="buy-again")
+    recommender.add_events(rush(own[-1]))
+    now = top(recommender, k=ITEMS, user_id="u1", kind="buy-again")
+    assert set(now) == set(own) and now.index(own[-1]) < len(own) / 4
+
+
+def test_a_long_history_stays_in_order_between_reads_and_ends_with_its_erasure(recommender):
+    rng, histories = np.random.default_rng(0), recommender.histories
+    times = histories.entries["time"][histories.of_user("u1")].tolist()
+    for count in (LONG_HISTORY, 1, 300):
+        times += (new := rng.uniform(BEGAN, ENDED, count).tolist())
+        recommender.add_events(Events.of(Event("u1", "i1", "view", time) for time in new))
+        assert [event.time for event in histories.events_of("u1")] == sorted(times)
+    recommender.erase(erasure_digest("u1"))
+    recommender.add_events(Events.of([Event("u1", "i2", "view", ENDED)]))
+    assert [event.item_id for event in histories.events_of("u1")] == ["i2"]
 
 
 def test_a_customers_cart_moves_their_list(recommender):
