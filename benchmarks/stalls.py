@@ -54,8 +54,36 @@ def bots_requests():
         "Its next 50,000": bots_events,
         "Its list": lambda: ("GET", "/recommend/bot", None),
         "Its page on the dashboard": lambda: ("GET", "/dashboard/users/user?id=bot", None),
+        "All that is stored about it": lambda: ("GET", "/users/bot", None),
         "A refresh with no body": lambda: ("POST", "/items/cold-refresh", None),
-        "Its erasure": lambda: ("DELETE", "/users/bot", None),
+        "Its merge into a user": lambda: ("POST", "/users/merge", {"from": "bot", "into": "1"}),
+        "That user's erasure": lambda: ("DELETE", "/users/1", None),
+    }
+
+
+def long_lists():
+    """In turn as well: the longest lists that need no key, once every item has attributes."""
+    names = [f"a{number}" for number in range(9)]
+
+    def describe():
+        values = ({name: str(rng.randrange(5000)) for name in names} for _ in range(ITEMS))
+        items = [
+            {"item_id": str(n), "attributes": {"item_group_id": str(n // 3), **each}}
+            for n, each in enumerate(values)
+        ]
+        return "PATCH", "/items", {"items": items}
+
+    rules = {
+        "max_per": [f"{name}:1" for name in names[:5]],
+        "boost": [f"a5={number}:1.5" for number in range(20)],
+        "bury": [f"a6={number}" for number in range(20)],
+        "where": [f"a7!={number}" for number in range(20)],
+    }
+    detailed = {"user_id": "1", "k": 1000, "fields": [*names, "title"], "explain": True, **rules}
+    return {
+        "Ten attributes for every item": describe,
+        "`k` of 10,000, with variants": lambda: ("GET", "/recommend/1?k=10000", None),
+        "`k` of 1,000, with 65 rules, fields and reasons": lambda: ("POST", "/recommend", detailed),
     }
 
 
@@ -152,7 +180,8 @@ def time_requests(home):
         "Growth, MB",
     )
     # A new worker has no freed memory to use again.
-    for requests in [bots_requests(), *({name: make} for name, make in heavy_requests().items())]:
+    singles = ({name: make} for name, make in heavy_requests().items())
+    for requests in [bots_requests(), long_lists(), *singles]:
         with scratch() as folder, serve(shutil.copytree(home, folder / "home")) as server:
             for name, make in requests.items():
                 row(name, *time_request(server, *make()))

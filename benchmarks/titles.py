@@ -18,7 +18,7 @@ from ucc_model.data.effects import Effects
 from ucc_model.data.ids import Vocabulary
 from ucc_model.data.standing import is_liked
 from ucc_trainer.cold.content import with_content
-from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
+from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items_file
 
 FEW_USERS = 2
 
@@ -29,7 +29,7 @@ def load(name):
     if name == "retail":
         catalogue = read_interactions(RETAIL, ReadOptions()).catalogue
     else:
-        catalogue = read_items(MOVIELENS.with_name("movies.csv"), ReadOptions())
+        catalogue = read_items_file(MOVIELENS.with_name("movies.csv"), ReadOptions()).catalogue
     return events.take(is_liked(events, Effects())), catalogue
 
 

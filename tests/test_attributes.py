@@ -10,7 +10,7 @@ from ucc_model.bundle.files import read_bundle, write_bundle
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.errors import UserError
 from ucc_service.store.records import ItemField
-from ucc_trainer.reading.files import ReadOptions, read_items
+from ucc_trainer.reading.files import ReadOptions, read_items_file
 
 EXPORTS = Path(__file__).parent / "exports"
 ITEMS = """item_id,title,description,price,weight,zip,organic,released,regions,brand,vector
@@ -21,7 +21,7 @@ b,Jug,,12.00 USD,NA,10115,no,,US,Bolt,0 -1e-1
 
 def read(tmp_path, text):
     (tmp_path / "items.csv").write_text(text)
-    return read_items(tmp_path / "items.csv", ReadOptions())
+    return read_items_file(tmp_path / "items.csv", ReadOptions()).catalogue
 
 
 def test_a_columns_cells_tell_its_type(tmp_path):
@@ -40,7 +40,7 @@ def test_a_columns_cells_tell_its_type(tmp_path):
 
 
 def test_variants_share_a_group(tmp_path):
-    shopify = read_items(EXPORTS / "shopify_products.csv", ReadOptions()).attributes
+    shopify = read_items_file(EXPORTS / "shopify_products.csv", ReadOptions()).catalogue.attributes
     assert shopify.of("HW-100")["item_group_id"] == shopify.of("HW-101")["item_group_id"]
     assert shopify.of("HW-101")["Vendor"] == "Hearthworks"
     rows = "item_id,title,parent_id\np,Mug,\ns,,p\nl,,p\nx,Jug,0\ny,Cup,gone\nz,Cup,gone\n"

@@ -14,7 +14,7 @@ from ucc_model.data.effects import Effects
 from ucc_model.data.events import GUEST, Event, merge
 from ucc_model.data.standing import is_liked
 from ucc_model.errors import UserError
-from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
+from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items_file
 
 EXPORTS = Path(__file__).parent / "exports"
 EXPECTED = json.loads((EXPORTS / "expected.json").read_text(encoding="utf-8"))
@@ -82,7 +82,7 @@ def test_texts_belong_to_the_product():
         return read_interactions(EXPORTS / name, ReadOptions()).catalogue
 
     def variant(name):
-        found = read_items(EXPORTS / name, ReadOptions())
+        found = read_items_file(EXPORTS / name, ReadOptions()).catalogue
         return found.titles["HW-101"], found.categories["HW-101"]
 
     assert not texts("amazon_2023_reviews.jsonl").titles
@@ -223,12 +223,12 @@ def test_a_folder_holds_the_parts_of_one_table(save, tmp_path):
     ],
 )
 def test_what_cannot_be_bought_is_not_listed(save, content, listed):
-    assert read_items(save(content), ReadOptions()).listed == list(listed)
+    assert read_items_file(save(content), ReadOptions()).catalogue.listed == list(listed)
 
 
 def test_a_comma_parts_categories_only_where_it_joins_them(save):
     def categories(content):
-        return read_items(save(content), ReadOptions()).categories["a"]
+        return read_items_file(save(content), ReadOptions()).catalogue.categories["a"]
 
     assert categories('id,category / a,"Food, Drink" / b,Toys') == ["Food, Drink"]
     assert categories('id,category / a,"Food, Drink" / b,Drink') == ["Food", "Drink"]

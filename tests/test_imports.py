@@ -44,7 +44,8 @@ def catalogue(folder, title, count=40):
 
 def pairs(home):
     histories = current_state(Home(home)).histories
-    return {(user, e.item_id) for user in histories.user_ids() for e in histories.events_of(user)}
+    entries = (entry for user in histories.user_ids() for entry in histories.of_user(user))
+    return {histories.event_at(entry)[:2] for entry in entries}
 
 
 def pairs_of(rows):

@@ -134,7 +134,7 @@ def test_a_restore_keeps_later_erasures_and_guards_what_is_there(home, tmp_path)
         in ucc("restore", tmp_path / "cut.tar", "--replace", "--home", home, fails=True).stderr
     )
     ucc("restore", saved, "--replace", "--home", home)
-    assert current_state(Home(home)).histories.events_of("customer-1") == []
+    assert not len(current_state(Home(home)).histories.of_user("customer-1"))
 
 
 def test_a_week(sample, tmp_path):

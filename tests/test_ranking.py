@@ -135,10 +135,10 @@ def test_a_long_history_stays_in_order_between_reads_and_ends_with_its_erasure(r
     for count in (LONG_HISTORY, 1, 300):
         times += (new := rng.uniform(BEGAN, ENDED, count).tolist())
         recommender.add_events(Events.of(Event("u1", "i1", "view", time) for time in new))
-        assert [event.time for event in histories.events_of("u1")] == sorted(times)
+        assert histories.entries["time"][histories.of_user("u1")].tolist() == sorted(times)
     recommender.erase(erasure_digest("u1"))
     recommender.add_events(Events.of([Event("u1", "i2", "view", ENDED)]))
-    assert [event.item_id for event in histories.events_of("u1")] == ["i2"]
+    assert [histories.event_at(entry).item_id for entry in histories.of_user("u1")] == ["i2"]
 
 
 def test_a_customers_cart_moves_their_list(recommender):

@@ -12,7 +12,7 @@ import xlsxwriter
 from tests.harness import DATA, ucc
 from ucc_model.errors import UserError
 from ucc_trainer.reading import documents, sources
-from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items
+from ucc_trainer.reading.files import ReadOptions, read_interactions, read_items_file
 
 ROWS = [
     ("007", "café", datetime(2024, 1, 31, 15, 4, tzinfo=UTC)),
@@ -268,7 +268,7 @@ def test_a_hostile_file_is_refused(read, make, cause):
 def test_an_items_file(tmp_path):
     path = tmp_path / "items.csv"
     path.write_text('Catalogue\nID;Name;Description;Genres\n007;"Two\nlines";long;a | b|\n8;;;\n')
-    found = read_items(path, ReadOptions())
+    found = read_items_file(path, ReadOptions()).catalogue
     assert (found.listed, found.titles) == (["007", "8"], {"007": "Two\nlines"})
     assert found.categories == {"007": ["a", "b"]}
 

@@ -77,6 +77,9 @@ def test_open_reads_beyond_loopback_must_be_asked_for(home):
     ("method", "path", "body", "status", "named"),
     [
         ("GET", "/recommend/ana?k=10001", None, 422, "10000"),
+        ("GET", "/recommend/ana?k=6000&offset=6000", None, 422, "10000"),
+        ("GET", "/recommend/ana?k=600&offset=600&max_per=brand:2", None, 422, "1000"),
+        ("GET", "/recommend/ana?k=1001&explain=true", None, 422, "1000"),
         ("GET", "/recommend/ana?k=0", None, 422, "greater than or equal to 1"),
         ("GET", f"/recommend/{'x' * 257}", None, 422, "256"),
         ("POST", "/recommend", {"exclude": ["x"] * 10_001}, 422, "10000"),
@@ -147,8 +150,8 @@ def test_a_full_disk_refuses_writes_while_reads_go_on(server, home):
 
 def test_an_erased_user_stays_out_of_lists_exports_and_trainings(http, home, sample, tmp_path):
     def history():
-        events = current_state(Home(home)).histories.events_of("customer-77")
-        return {event.item_id for event in events}
+        histories = current_state(Home(home)).histories
+        return {histories.event_at(entry).item_id for entry in histories.of_user("customer-77")}
 
     post_events(http, ("customer-77", "novelty"), timestamp="2999-01-01T00:00:00")
     assert http.delete("/users/customer-77").json()["events_removed"] == 1

@@ -110,10 +110,6 @@ class Histories:
             self._settled_until[user] = latest + 1
         return found
 
-    def events_of(self, user_id: str) -> list[Event]:
-        """Oldest first, and without their orders' ids."""
-        return [self.event_at(entry)._replace(order_id=NO_ORDER) for entry in self.of_user(user_id)]
-
     def latest_events(self, users: int) -> list[Event]:
         """The last event of each of the users who were heard from last, the latest first."""
         entries = np.sort(self._users_latest[: len(self.users)])[::-1]

@@ -67,7 +67,7 @@ class Index:
         """The vectors in 8 bits, and each column's step. They are a quarter as much to read."""
         steps = np.maximum(self.vectors.max(axis=0), -self.vectors.min(axis=0)) / 127 + 1e-12
         codes = np.empty(self.vectors.shape, np.int8)
-        for block in blocks(*codes.shape):
+        for block in blocks(len(codes), len(steps)):
             codes[block] = np.rint(self.vectors[block] / steps)
         return codes, steps
 

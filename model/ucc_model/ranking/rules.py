@@ -3,7 +3,7 @@
 Places are filled one after the other, so a short list is always the start of a longer one.
 """
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -26,22 +26,20 @@ class Cap:
 
     def __init__(self, filters: Filters, name: str, most: int) -> None:
         self.name, self._most, self._filters = name, most, filters
-        self._keys_of = filters.keys_reader(name, "max_per")
-        self._counts = Counter[Key]()
-        self._full: set[Key] = set()
+        self.keys_of = filters.keys_reader(name, "max_per")
+        self._counts: dict[Key, int] = {}
+        self.full: set[Key] = set()
+        """The values that no further item may have."""
 
-    def admits(self, row: int) -> bool:
-        return self._full.isdisjoint(self._keys_of(row))
-
-    def count(self, row: int) -> None:
-        for key in set(self._keys_of(row)):
-            self._counts[key] += 1
-            if self._counts[key] >= self._most:
-                self._full.add(key)
+    def count(self, keys: Sequence[Key]) -> None:
+        for key in set(keys):
+            self._counts[key] = count = self._counts.get(key, 0) + 1
+            if count >= self._most:
+                self.full.add(key)
 
     def shut_out(self) -> Mask:
         """The items that it no longer admits."""
-        return self._filters.holding(self.name, self._full)
+        return self._filters.holding(self.name, self.full)
 
 
 class Rules:
@@ -91,11 +89,14 @@ class Rules:
 
     def _take(self, row: int, further_caps: list[Cap]) -> bool:
         """Gives the item a place, unless it has one or a cap is in the way."""
-        if row in self._taken or not all(cap.admits(row) for cap in self._caps + further_caps):
+        if row in self._taken:
             return False
+        for cap in self._caps + further_caps:
+            if not cap.full.isdisjoint(cap.keys_of(row)):
+                return False
         self._taken.add(row)
         for cap in self._caps + self._spread:
-            cap.count(row)
+            cap.count(cap.keys_of(row))
         return True
 
     def _best_first(self, stages: Sequence[Stage], eligible: Mask) -> Iterator[int]:

@@ -22,9 +22,14 @@ from ucc_service.api.schemas import (
 MAX_RULES = 20
 """Of each kind. A condition that is not cached reads every item once."""
 MAX_RULE_LENGTH = 2_000
+MAX_CAPS, MAX_LISTED_FIELDS, MAX_DETAILED = 5, 20, 1_000
+"""Caps, fields and reasons take work for each entry, and no one list is to hold up the others."""
 MAX_VARIANTS, MAX_VARIANT_NAME_LENGTH = 10, 32
 
-Rules = Annotated[list[Annotated[str, text(1, MAX_RULE_LENGTH)]], at_most(MAX_RULES)]
+Rule = Annotated[str, text(1, MAX_RULE_LENGTH)]
+Rules = Annotated[list[Rule], at_most(MAX_RULES)]
+Caps = Annotated[list[Rule], at_most(MAX_CAPS)]
+FieldNames = Annotated[list[Id], at_most(MAX_LISTED_FIELDS)]
 Kind = Annotated[ListKind, Field(description="Another list than the route's own.")]
 
 
@@ -39,11 +44,11 @@ class _StorableOptions(TypedDict, total=False):
     category: Annotated[Names, _about("Only items in any of these.", "Tea")]
     include_seen: Annotated[bool, _about("Let seen items back in.")]
     where: Annotated[Rules, _about("All must hold.", "price<20", "brand=Acme|Bolt", "stock!=0")]
-    max_per: Annotated[Rules, _about("At most so many with one value.", "brand:2")]
+    max_per: Annotated[Caps, _about("At most so many with one value.", "brand:2")]
     boost: Annotated[Rules, _about("Divides those items' places by a factor.", "brand=Acme:2")]
     bury: Annotated[Rules, _about("Those items come last.", "stock<3")]
     pin: Annotated[Rules, _about("An item and its place.", f"{EXAMPLE_IDS['item_id']}:1")]
-    fields: Annotated[Names, _about("To add to each entry.", "title", "price")]
+    fields: Annotated[FieldNames, _about("To add to each entry.", "title", "price")]
     explain: Annotated[bool, _about("Give each entry its reason.")]
     offset: Annotated[int, Field(ge=0, le=MAX_K, description="How many places to skip.")]
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import orjson
 
-from ucc_model.ranking.query import ListKind
+from ucc_model.ranking.query import ListKind, Query, QueryError
 from ucc_service.api.items import require_item
 from ucc_service.api.keys import Access
 from ucc_service.api.list_schemas import (
+    MAX_DETAILED,
     Basket,
     ListOptions,
     Recommendations,
@@ -16,7 +17,7 @@ from ucc_service.api.list_schemas import (
     ViewerOptions,
 )
 from ucc_service.api.routes import Response, route
-from ucc_service.api.schemas import LIST_BODY
+from ucc_service.api.schemas import LIST_BODY, MAX_K
 from ucc_service.api.worker import Worker
 from ucc_service.runtime.scenarios import query_of, with_scenario
 from ucc_service.runtime.state import State
@@ -80,6 +81,7 @@ def _answer(
     label, options = with_scenario(state, options)
     options.setdefault("kind", kind)
     query = query_of(options)
+    _require_bounded(query)
     entries = state.recommender.recommend(query)
     worker.metrics.count_list({entry["source"] for entry in entries})
     list_id = worker.tracker.track(entries, label, query.user_id, query.offset, time.time())
@@ -88,3 +90,13 @@ def _answer(
     if label.variant:
         reply["variant"] = label.variant
     return Response(orjson.dumps(reply))
+
+
+def _require_bounded(query: Query) -> None:
+    """The limits that span several options, and so a request's and its scenario's."""
+    most = MAX_DETAILED if query.max_per else MAX_K
+    if query.offset + query.k > most:
+        with_caps = "With max_per, " if query.max_per else ""
+        raise QueryError("k", f"{with_caps}offset and k may add up to {most} at most.")
+    if (query.fields or query.explain) and query.k > MAX_DETAILED:
+        raise QueryError("k", f"With fields or explain, k is at most {MAX_DETAILED}. Use offset.")

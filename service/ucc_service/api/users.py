@@ -42,11 +42,11 @@ async def audience(worker: Worker, item_id: str, query: AudienceOptions) -> Resp
     return Response(orjson.dumps(reply))
 
 
-@route("GET /users/{user_id}", Access.ADMIN)
-async def user(worker: Worker, user_id: str) -> UserData:
+@route("GET /users/{user_id}", Access.ADMIN, reply=UserData)
+async def user(worker: Worker, user_id: str) -> Response:
     """All that is stored about a user, for an access request. It is empty for an unknown id."""
     in_bundle = await _in_bundle(await worker.live.current(), user_id)
-    return await asyncio.to_thread(_read, worker.live.store, user_id, in_bundle)
+    return Response(await asyncio.to_thread(_read, worker.live.store, user_id, in_bundle))
 
 
 @route("POST /users/merge", Access.ADMIN)
@@ -73,7 +73,8 @@ async def _in_bundle(state: State, user_id: str) -> list[Event]:
     return await asyncio.to_thread(find) if is_there else []
 
 
-def _read(store: Store, user_id: str, in_bundle: list[Event]) -> UserData:
+def _read(store: Store, user_id: str, in_bundle: list[Event]) -> bytes:
+    """`UserData` as JSON. Encoding a bot's events in one call would hold up the event loop."""
     with store.reading() as reader:
         stored, credits, enrolled = (
             rows_of(reader, table, user_id)
@@ -82,15 +83,17 @@ def _read(store: Store, user_id: str, in_bundle: list[Event]) -> UserData:
     events = not_stored(in_bundle, stored)
     events += (NewEvent(*(row[name] for name in NewEvent._fields)) for row in stored)
     shown = "item_id", "scenario", "variant", "place", "source", "clicks", "purchases", "value"
-    return UserData(
-        user_id=user_id,
-        events=[_shown(each) for each in sorted(events, key=attrgetter("time"))],
-        credits=[
+    events.sort(key=attrgetter("time"))
+    reply = {
+        "user_id": user_id,
+        "events": [orjson.Fragment(_shown(each).model_dump_json()) for each in events],
+        "credits": [
             {"timestamp": _moment(row["time"]), **{name: row[name] for name in shown}}
             for row in credits
         ],
-        experiments={row["experiment"]: row["variant"] for row in enrolled},
-    )
+        "experiments": {row["experiment"]: row["variant"] for row in enrolled},
+    }
+    return orjson.dumps(reply, option=orjson.OPT_UTC_Z)
 
 
 def _shown(event: NewEvent) -> UserEvent:

@@ -1,6 +1,5 @@
 """A user's history and lists, and their erasure."""
 
-import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Response
@@ -62,7 +61,7 @@ async def data(page: AdminPage, id: Id) -> Response:
     """The reply of `GET /users/{id}`, as a file."""
     found = await routes.user(page.worker, id)
     headers = HEADERS | {"Content-Disposition": 'attachment; filename="user.json"'}
-    return Response(await asyncio.to_thread(found.model_dump_json), 200, headers, JSON)
+    return Response(found.body, 200, headers, JSON)
 
 
 @router.post("/dashboard/users/erase")

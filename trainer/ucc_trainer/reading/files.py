@@ -54,10 +54,6 @@ def read_items_file(path: Path, options: ReadOptions, known_ids: Collection[str]
         return ItemsFile(read_catalogue(rows), rows)
 
 
-def read_items(path: Path, options: ReadOptions, known_ids: Collection[str] = ()) -> Catalogue:
-    return read_items_file(path, options, known_ids).catalogue
-
-
 @contextmanager
 def _opened(path: Path, layout: Layout) -> Iterator[Columns]:
     """The file's columns. Errors within name the file, and the row if they have one."""
