@@ -36,7 +36,7 @@ class DecayedCounts:
         if len(likes.tick):
             self.now = int(likes.tick[-1])
             tables = self._rates, self._logs, self._leaders, self._places
-            self._count = _add_to_all(likes.item, likes.tick, likes.weight, *tables, self._count)
+            self._count = _add(likes.item, likes.tick, likes.weight, *tables, self._count)
 
     def counts(self, rows: Rows) -> Floats:
         """(half-lives, rows), now."""
@@ -58,7 +58,7 @@ class DecayedCounts:
 
 
 @compiled_for_long_runs
-def _add_to_all(
+def _add(
     items: Rows,
     ticks: Rows,
     weights: Floats,
@@ -69,29 +69,23 @@ def _add_to_all(
     count: int,
 ) -> int:
     """Returns the new number of leaders, which is the same for all half-lives."""
-    new_count = 0
-    for at, rate in enumerate(rates):
-        tables = logs[:, at], leaders[at], places[:, at]
-        new_count = _add(items, ticks, weights, rate, *tables, count)
+    for at, item in enumerate(items):
+        if weights[at] > 0:
+            log_weight = np.log(weights[at])
+            for span, rate in enumerate(rates):
+                earlier, added = logs[item, span], log_weight + rate * ticks[at]
+                has_faded = earlier - added < SMALLEST_LOG  # which saves most of a load's time
+                logs[item, span] = added if has_faded else np.logaddexp(earlier, added)
+    # A long batch names most items many times.
+    liked, new_count = np.arange(len(logs)) if len(items) > len(logs) else items, 0
+    for span in range(len(rates)):
+        new_count = _promote(liked, logs[:, span], leaders[span], places[:, span], count)
     return new_count
 
 
 @compiled
-def _add(
-    items: Rows,
-    ticks: Rows,
-    weights: Floats,
-    rate: float,
-    logs: Floats,
-    leaders: Rows,
-    places: Rows,
-    count: int,
-) -> int:
+def _promote(items: Rows, logs: Floats, leaders: Rows, places: Rows, count: int) -> int:
     """Returns the new number of leaders. `places` is -1 for all items but them."""
-    for at in range(len(items)):
-        if weights[at] > 0:
-            logs[items[at]] = np.logaddexp(logs[items[at]], np.log(weights[at]) + rate * ticks[at])
-
     # The leaders are now among the old ones and the items just liked.
     contenders, total = np.empty(count + min(len(items), len(logs)), np.int64), count
     contenders[:count] = leaders[:count]

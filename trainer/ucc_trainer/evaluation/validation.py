@@ -93,11 +93,18 @@ class Validation:
         return with_bonuses(self.pipeline.fitter.fit_ranker(job), examples, self.has_clock)
 
     def _by_inner_product(self, fitted: Fitted) -> Recommender:
-        model = student_model(self.data, self.pipeline.graph, fitted, self._text)
+        model = student_model(self._of_asked_users, self.pipeline.graph, fitted, self._text)
         return self._recommender(with_fast_index(model))
 
     def _recommender(self, model: Model) -> Recommender:
         return Recommender(model, effects=self.effects, seen_rules=self.seen_rules)
+
+    @cached_property
+    def _of_asked_users(self) -> Data:
+        """The inner product needs nobody else's history, and loading it all would take long."""
+        events, asked = self.data.events, {each.user_id for each in self.script.questions}
+        is_asked = np.array([user_id in asked for user_id in events.user_ids])
+        return replace(self.data, events=events.take(is_asked[events.user]))
 
     @cached_property
     def _text(self) -> TextIndex:
