@@ -169,3 +169,16 @@ def test_a_write_shows_although_the_store_goes_away_right_after_it(http, monkeyp
     monkeypatch.setattr(Store, "reading", away)
     assert refresh(http, "novelty", user_ids=["customer-1"])["status"] == "placed"
     assert "novelty" in ids(http.get("/recommend/stranger?k=1000"))
+
+
+def test_requests_that_share_a_commit_each_get_their_own_reply_and_show_at_once(server):
+    items = ids(server.http.get("/recommend/stranger?k=12"))
+
+    def visit(number):
+        user, taken = f"visitor-{number}", items[: 1 + number % 12]
+        with server.client() as http:
+            assert post_events(http, *((user, item) for item in taken))["accepted"] == len(taken)
+            assert set(ids(http.get(f"/buy-again/{user}"))) == set(taken)
+
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(visit, range(60)))

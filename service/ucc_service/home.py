@@ -87,7 +87,7 @@ class Home:
         """Across threads and processes. Raises BlockingIOError after `wait` seconds."""
         self.create()
         deadline = time.monotonic() + wait
-        with (self.root / f".{name}.lock").open("a+") as file:
+        with (self.root / f".{name}.lock").open("ab+", buffering=0) as file:
             while True:
                 try:
                     fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)

@@ -63,7 +63,7 @@ async def add_events(worker: Worker, body: Events) -> EventCounts:
         Creditor(worker.tracker.ids, effects).credit(writer, events, received)
         return accepted, writer.head == before
 
-    accepted, is_retry = await worker.live.transact(store)
+    accepted, is_retry = await worker.live.group_commit.transact(store)
     worker.tracker.counts.add_events(0 if is_retry else accepted, received)
     return EventCounts(accepted=accepted, ignored=len(body.events) - accepted)
 

@@ -11,6 +11,7 @@ from ucc_model.bundle.model import Data, Model
 from ucc_model.errors import UserError
 from ucc_model.ranking.query import ListKind, Query
 from ucc_service.home import Home
+from ucc_service.runtime.group_commit import GroupCommit
 from ucc_service.runtime.health import REPAIR, BundleFiles, NotReadyError, has_every_import
 from ucc_service.runtime.state import (
     State,
@@ -54,6 +55,7 @@ class Live:
         self.state, self.files = self._load(served, model, data)
         self._served = served.bundles
         self.writes_under_way = 0
+        self.group_commit = GroupCommit(self.transact)
         self._reading = asyncio.Lock()
         self._swap: asyncio.Task[None] | None = None
         self._swap_began = 0.0
@@ -97,7 +99,10 @@ class Live:
                 await _apply(self.state, changes)
                 self._caught_up = max(self._caught_up, position)
                 self._swap_if_due()
-            await asyncio.to_thread(self.store.announce, position)
+            try:
+                self.store.announce(position, wait=0)
+            except BlockingIOError:
+                await asyncio.to_thread(self.store.announce, position)
         finally:
             self.writes_under_way -= 1
         return result

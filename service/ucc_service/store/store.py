@@ -4,6 +4,7 @@ import mmap
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from typing import Self
 
 from sqlalchemy import Connection, inspect, select
@@ -93,8 +94,9 @@ class Store:
         """The last position acknowledged on this host. It is in shared memory, so is free."""
         return self._announced[0]
 
-    def announce(self, position: int) -> None:
-        with self._home.lock("announce"):
+    def announce(self, position: int, wait: float = inf) -> None:
+        """Raises BlockingIOError if another announcement takes longer than `wait` seconds."""
+        with self._home.lock("announce", wait):
             self._announced[0] = max(self._announced[0], position)
 
     @contextmanager

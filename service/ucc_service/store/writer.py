@@ -25,6 +25,8 @@ ROWS_PER_STATEMENT = 96, 8, 1
 
 T = TypeVar("T")
 
+_MOVE_HEAD = update(tables.head)
+
 
 class Identified(NamedTuple):
     event: NewEvent
@@ -99,7 +101,7 @@ class Writer(Reader):
 
     def move_head(self, position: int) -> None:
         self.head = position
-        self.connection.execute(update(tables.head), {"position": position})
+        self.connection.execute(_MOVE_HEAD, {"position": position})
 
     def insert_rows(self, table: Table, rows: Sequence[Sequence[Any]]) -> int:
         """Takes rows with all of a table's columns. Returns how many were stored.
