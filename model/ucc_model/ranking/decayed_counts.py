@@ -1,6 +1,6 @@
 """Each item's likes, where a like's weight halves every so many visits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -30,13 +30,19 @@ class DecayedCounts:
         """(half-lives, leaders), best first."""
         return self._leaders[:, : self._count]
 
-    def observe(self, likes: Likes, items: int) -> None:
+    def observe(
+        self, likes: Likes, items: int, may_lead: Callable[[Rows], Mask] | None = None
+    ) -> None:
+        """`may_lead` keeps some items from the leaders. Only a like of one may change its answer."""
         self._logs = with_room(self._logs, items, fill=-np.inf)
         self._places = with_room(self._places, items, fill=-1)
         if len(likes.tick):
             self.now = int(likes.tick[-1])
-            tables = self._rates, self._logs, self._leaders, self._places
-            self._count = _add(likes.item, likes.tick, likes.weight, *tables, self._count)
+            _add(likes.item, likes.tick, likes.weight, self._rates, self._logs)
+            # A long batch names most items many times.
+            liked = np.arange(items) if len(likes.item) > items else likes.item
+            liked = liked[may_lead(liked)] if may_lead else liked
+            self._count = _promote_all(liked, self._logs, self._leaders, self._places, self._count)
 
     def counts(self, rows: Rows) -> Floats:
         """(half-lives, rows), now."""
@@ -58,17 +64,7 @@ class DecayedCounts:
 
 
 @compiled_for_long_runs
-def _add(
-    items: Rows,
-    ticks: Rows,
-    weights: Floats,
-    rates: Floats,
-    logs: Floats,
-    leaders: Rows,
-    places: Rows,
-    count: int,
-) -> int:
-    """Returns the new number of leaders, which is the same for all half-lives."""
+def _add(items: Rows, ticks: Rows, weights: Floats, rates: Floats, logs: Floats) -> None:
     for at, item in enumerate(items):
         if weights[at] > 0:
             log_weight = np.log(weights[at])
@@ -76,10 +72,14 @@ def _add(
                 earlier, added = logs[item, span], log_weight + rate * ticks[at]
                 has_faded = earlier - added < SMALLEST_LOG  # which saves most of a load's time
                 logs[item, span] = added if has_faded else np.logaddexp(earlier, added)
-    # A long batch names most items many times.
-    liked, new_count = np.arange(len(logs)) if len(items) > len(logs) else items, 0
-    for span in range(len(rates)):
-        new_count = _promote(liked, logs[:, span], leaders[span], places[:, span], count)
+
+
+@compiled_for_long_runs
+def _promote_all(items: Rows, logs: Floats, leaders: Rows, places: Rows, count: int) -> int:
+    """Returns the new number of leaders, which is the same for all half-lives."""
+    new_count = 0
+    for span in range(len(leaders)):
+        new_count = _promote(items, logs[:, span], leaders[span], places[:, span], count)
     return new_count
 
 
@@ -121,21 +121,15 @@ def _logs_now(logs: Floats, rows: Rows, rates: Floats, now: int) -> Floats:
 
 @compiled
 def _best(logs: Floats, leaders: Rows, allowed: Mask, few: Rows, counts: tuple[int, ...]) -> Rows:
-    found, total = np.empty(sum(counts), np.int64), 0
-    for span, count in enumerate(counts):
-        for row in first_allowed(leaders[span], allowed, count):
-            found[total], total = row, total + 1
-    if total == len(found) or leaders[0, -1] < 0:
-        return found[:total]
-
-    # A filter has used the leaders up.
-    rows = few if len(few) else np.flatnonzero(allowed)
-    rows, total = rows[: np.searchsorted(rows, len(logs))], 0
-    by_span = np.empty((len(counts), len(rows)))
-    for at, row in enumerate(rows):
-        for span in range(len(counts)):
-            by_span[span, at] = logs[row, span]
-    for span, count in enumerate(counts):
-        for row in best_allowed(rows, by_span[span], allowed, count, -np.inf):
-            found[total], total = row, total + 1
-    return found[:total]
+    best = [first_allowed(leaders[span], allowed, count) for span, count in enumerate(counts)]
+    used_up = [span for span, count in enumerate(counts) if len(best[span]) < count]
+    if len(used_up) and leaders[0, -1] >= 0:  # and there are other items than the leaders
+        rows = few if len(few) else np.flatnonzero(allowed)
+        rows, spans = rows[: np.searchsorted(rows, len(logs))], np.array(used_up)
+        by_span = np.empty((len(spans), len(rows)))
+        for at, row in enumerate(rows):
+            for place, span in enumerate(spans):
+                by_span[place, at] = logs[row, span]
+        for place, span in enumerate(spans):
+            best[span] = best_allowed(rows, by_span[place], allowed, counts[span], -np.inf)
+    return np.array([row for of_span in best for row in of_span])

@@ -19,6 +19,7 @@ WANTED_AGREEMENT, AGREEMENT_DEPTH, TRIAL_QUERIES = 0.995, 100, 400
 FEWEST_VECTORS = 2500
 """With fewer, k-means has too few for each list."""
 SPARE_HITS, BASKET_ITEMS = 10, 3
+CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Index:
     def codes(self) -> tuple[NDArray[np.int8], Floats]:
         """The vectors in 8 bits, and each column's step. They are a quarter as much to read."""
         steps = np.maximum(self.vectors.max(axis=0), -self.vectors.min(axis=0)) / 127 + 1e-12
-        codes = np.empty(self.vectors.shape, np.int8)
+        room = np.empty(self.vectors.size + CACHE_LINE, np.int8)
+        aligned = room[-room.ctypes.data % CACHE_LINE :]  # or each row would take a line more
+        codes = aligned[: self.vectors.size].reshape(self.vectors.shape)
         for block in blocks(len(codes), len(steps)):
             codes[block] = np.rint(self.vectors[block] / steps)
         return codes, steps

@@ -59,6 +59,11 @@ class ServedItems:
     def has_vector(self, row: int) -> bool:
         return row < self.trained or row in self.placed
 
+    def have_earned(self, rows: Rows) -> Mask:
+        """Beside the rows: is trained, or has enough users for a ranker to list it."""
+        earned: Mask = (rows < self.trained) | (self._likers[rows] >= EARNED_FROM)
+        return earned
+
     def direction(self, row: int) -> Floats:
         """The item's vector at length one: the placed one, if it has that."""
         placed = self.placed.get(row)

@@ -15,7 +15,9 @@ HALF_LIVES = 30, 100, 300, 1500, 10_000, 70_000
 REPEAT_HALF_LIVES = 400, 3000, 40_000
 """For counts in which a user's repeats count too. They show when a staple is on offer."""
 CANDIDATES = 20, 25, 30, 30, 30, 20
-LEADERS, LONGEST_AGE, SMALLEST_COUNT = 200, 10_000, 0.3
+LEADERS = 1500
+"""Enough that a filter which keeps a twentieth of the items seldom uses them up."""
+LONGEST_AGE, SMALLEST_COUNT = 10_000, 0.3
 REPEATS_PER_USER = 8
 """At most this many likes count for each of an item's users, so that a bot's repeats do not."""
 
@@ -40,7 +42,7 @@ class Trend(Signal):
         """By item: the ticks of its first and latest like, and its numbers of likes and users."""
 
     def observe(self, likes: Likes) -> None:
-        self._counts.observe(likes, len(self.items))
+        self._counts.observe(likes, len(self.items), may_lead=self.items.have_earned)
         self._with_repeats.observe(likes.with_repeats(), len(self.items))
         self._spans = with_room(self._spans, len(self.items))
         _extend_spans(likes.item, likes.tick, likes.is_first, self._spans)
