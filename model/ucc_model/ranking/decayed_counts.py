@@ -33,7 +33,7 @@ class DecayedCounts:
     def observe(
         self, likes: Likes, items: int, may_lead: Callable[[Rows], Mask] | None = None
     ) -> None:
-        """`may_lead` keeps some items from the leaders. Only a like of one may change its answer."""
+        """`may_lead` keeps items from the leaders. Only a like of one may change its answer."""
         self._logs = with_room(self._logs, items, fill=-np.inf)
         self._places = with_room(self._places, items, fill=-1)
         if len(likes.tick):

@@ -117,11 +117,8 @@ class Recommender:
 
     # Changes
 
-    def add_events(self, events: Events) -> Rows:
-        """Returns the rows of the items that were liked."""
-        likes = self.histories.add_live(events)
-        self._observe(likes)
-        return likes.item
+    def add_events(self, events: Events) -> None:
+        self._observe(self.histories.add_live(events))
 
     def erase(self, digest: str) -> None:
         """Trends keep the user's part until the recommender is made anew."""
@@ -275,8 +272,11 @@ class Recommender:
         if vector is None and is_about_items and needs_taste:
             vector = content_direction(self.model, self.items, basket)
         is_similar = is_about_items and vector is not None
-        items = allowed, eligible[profile.items], filtered.few, _is_ranked_whole(query, filtered)
-        return Request(profile, vector, user, is_similar, *items), eligible
+        repeatable, has_pool = eligible[profile.items], _is_ranked_whole(query, filtered)
+        request = Request(
+            profile, vector, user, is_similar, allowed, repeatable, filtered.few, has_pool
+        )
+        return request, eligible
 
     def _ranking(self, query: Query, request: Request, eligible: Mask) -> _Ranking:
         if query.kind == "trending":
