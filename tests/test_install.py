@@ -10,8 +10,10 @@ import venv
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import distributions
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from tests.harness import ROOT, free_port
 from tools import install_cpu_torch
@@ -131,3 +133,12 @@ def test_a_venv_is_made_again_only_if_its_python_is_old(version, tmp_path):
     assert done.returncode == 0, done.stderr
     assert (tmp_path / ".venv/.train").exists() == (version == "current")
     assert subprocess.check_output([tmp_path / ".venv/bin/python", "-V"]).startswith(b"Python 3")
+
+
+def test_every_pinned_package_takes_the_oldest_python():
+    """Debian 12 has 3.11.2, and a pin that asks for a later patch release would fail there."""
+    pins = (ROOT / "constraints.txt").read_text().splitlines()
+    installed = (each for each in distributions() if f"{each.name.lower()}=={each.version}" in pins)
+    wanted = {each.name: each.metadata.get("Requires-Python", "") for each in installed}
+    assert len(wanted) > 20
+    assert not [name for name, python in wanted.items() if "3.11.0" not in SpecifierSet(python)]
