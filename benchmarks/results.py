@@ -7,10 +7,8 @@ import json
 import random
 import statistics
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
-import psutil
 
 from benchmarks.common import row, scratch, table
 from benchmarks.serving import wrk
@@ -21,7 +19,7 @@ from ucc.commands.sample import write_sample
 from ucc_service.home import Home
 from ucc_service.runtime.state import current_state
 
-RUNS, VISITS, ROUNDS, SECONDS = 200, 3000, 5, 4
+RUNS, VISITS, ROUNDS = 200, 3000, 9
 
 
 def verdicts():
@@ -58,7 +56,7 @@ def counts(home):
 
 
 def cost(home):
-    """Both servers are loaded at once, so that a busy machine slows them alike."""
+    """The two servers take turns, as a shared machine's speed drifts."""
     model, rng = current_state(Home(home)).model, random.Random(0)
     users, items = (rng.choices(ids, k=15_000) for ids in (model.user_ids, model.item_ids))
     reads = {
@@ -68,32 +66,17 @@ def cost(home):
         "A basket, ranked afresh": [f"/recommend\t{json.dumps({'item_ids': [i]})}" for i in items],
     }
     untracked = Server(sys.executable, "-m", "benchmarks.untracked", "serve", f"--home={home}")
-    table("Read", "A CPU second, untracked", "Tracked", "Cost: median", "Least", "Most")
-    with untracked, serve(home) as tracked, ThreadPoolExecutor() as pool:
+    table("Requests a second", "Untracked", "Tracked", "Cost: median", "Least", "Most")
+    with untracked, serve(home) as tracked:
         same = {"variants": [{"name": "a"}, {"name": "b"}]}
         tracked.http.put("/scenarios/same", json=same).raise_for_status()
         for name, requests in reads.items():
             rounds = [
-                list(pool.map(_reads_per_cpu_second, (untracked, tracked), [requests] * 2))
-                for _ in range(ROUNDS)
+                [wrk(server, requests)[0] for server in (untracked, tracked)] for _ in range(ROUNDS)
             ]
             rates = (f"{statistics.median(each):,.0f}" for each in zip(*rounds, strict=True))
             costs = [1 - with_it / without for without, with_it in rounds]
-            row(name, *rates, *(f"{pick(costs):.1%}" for pick in (statistics.median, min, max)))
-
-
-def _reads_per_cpu_second(server, requests):
-    """The server's CPU time includes that of its flushes."""
-    process = psutil.Process(server.process.pid)
-    before, began = _lists_requested(server), sum(process.cpu_times()[:2])
-    wrk(server, requests, SECONDS)
-    seconds = sum(process.cpu_times()[:2]) - began
-    return (_lists_requested(server) - before) / seconds
-
-
-def _lists_requested(server):
-    lines = server.http.get("/metrics").text.splitlines()
-    return sum(float(line.split()[-1]) for line in lines if line.startswith("ucc_requests_total"))
+            row(name, *rates, *(f"{pick(costs):.0%}" for pick in (statistics.median, min, max)))
 
 
 def trained_sample(folder, with_times):

@@ -138,7 +138,7 @@ def busy_reads(ours, peer, traffic):
     rounds, numbers = defaultdict(list), itertools.count()
     for _ in range(ROUNDS):
         for kind, (our_route, peer_route, endings) in traffic.reads().items():
-            edit = {"attributes": {"round": next(numbers)}}
+            edit = {"title": f"Edit {next(numbers)}"}
             ours.http.patch(f"/items/{traffic.items[0]}", json=edit).raise_for_status()
             asked = [our_route + each for each in endings]
             rate, other = wrk(ours, asked)[0], wrk(peer, [peer_route + each for each in endings])[0]

@@ -118,8 +118,8 @@ def heavy_requests():
         "50,000 events with all fields": full_events,
         "A `PATCH` of 100,000 items": lambda: patches(100_000, lambda: described),
         "The same with 4 attributes each": lambda: patches(100_000, priced),
-        "A `PATCH` of 2,000 vectors of 1,000": lambda: patches(
-            2000, lambda: {"vector": [round(rng.random(), 3) for _ in range(1000)]}
+        "A `PATCH` of 1,000 vectors of 1,000": lambda: patches(
+            1000, lambda: {"vector": [round(rng.random(), 3) for _ in range(1000)]}
         ),
         "A refresh of 10,000 items, 5 users each": lambda: refresh(
             lambda: {"user_ids": some(5, USERS)}

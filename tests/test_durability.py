@@ -135,8 +135,9 @@ def test_metrics_are_summed_over_workers(home):
                 for _ in range(10):
                     http.get("/recommend/stranger")
             paused.resume()
+        counted = 'ucc_requests_total{route="GET /recommend/{user_id}",status="200"} 20.0'
+        eventually(lambda: counted in server.http.get("/metrics").text)
         text = server.http.get("/metrics").text
-    assert 'ucc_requests_total{route="GET /recommend/{user_id}",status="200"} 20.0' in text
     assert 'ucc_lists_total{source="popular"} 20.0' in text
     assert "ucc_refused_promotions_total 0.0" in text
 

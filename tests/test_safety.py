@@ -104,7 +104,7 @@ def test_open_reads_beyond_loopback_must_be_asked_for(home):
         ("POST", "/events", {"events": [EVENT | {"quantity": -1}]}, 422, "quantity"),
         ("POST", "/items/cold-refresh", {"items": [FULL_ITEM] * 6}, 422, "50000"),
         ("PATCH", "/items", {"items": [MANY_VALUES] * 2001}, 422, "400000"),
-        ("POST", "/items/cold-refresh", {"items": [LONG_VECTOR] * 501}, 422, "2000000"),
+        ("POST", "/items/cold-refresh", {"items": [LONG_VECTOR] * 251}, 422, "1000000"),
         ("PATCH", "/items", {"items": [[], {"attributes": 1}]}, 422, "dictionary"),
         ("POST", "/recommend", {"exclude": "x" * 2**20}, 413, "1 MiB"),
         ("POST", "/recommend", dict.fromkeys(range(201)), 422, "200 fields"),

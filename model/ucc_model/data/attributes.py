@@ -92,7 +92,7 @@ class Column:
         return self._codes[:length]
 
     def get(self, row: int) -> Value | None:
-        return self.values[self._codes[row]] if row < len(self._codes) else None
+        return self.values[self._codes.item(row)] if row < len(self._codes) else None
 
     def set(self, row: int, value: Value | None) -> None:
         code, codes = self._code(value), self.codes(row + 1)
@@ -104,12 +104,14 @@ class Column:
 
     def holds_any(self, keys: Collection[Key]) -> Mask:
         """By code: the value is one of these, or is a list with one."""
-        found = np.zeros(len(self.numbers), bool)
+        codes: list[int] = []
         for key in keys:
             if isinstance(key, str | bool):
-                found[self.holders.get(key, [])] = True
+                codes += self.holders.get(key, ())
             elif key in self._code_of:
-                found[self._code_of[key]] = True
+                codes.append(self._code_of[key])
+        found = np.zeros(len(self.numbers), bool)
+        found[codes] = True
         return found
 
     def rows_like(self, rows: Rows) -> Rows:

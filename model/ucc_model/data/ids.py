@@ -43,7 +43,8 @@ class Vocabulary:
 
     def find(self, ids: Iterable[str]) -> list[int]:
         """The rows of those ids that are known."""
-        return [row for row in map(self.rows.get, ids) if row is not None]
+        rows = list(map(self.rows.get, ids))  # in one call, their waits for memory overlap
+        return [row for row in rows if row is not None]
 
 
 def erasure_digest(user_id: str) -> str:

@@ -42,12 +42,12 @@ def add_fields(
     attributes = [name for name in names if name not in (*OWN_FIELDS, "item_id")]
     columns = {name: filters.column(name, "fields") for name in attributes}
     for entry in cast(list[dict[str, Any]], entries):
-        described, row = (
-            items.catalogue.describe(entry["item_id"]),
-            items.ids.rows.get(entry["item_id"]),
-        )
-        entry.update({name: described[name] for name in own})
-        entry.update({name: None if row is None else columns[name].get(row) for name in columns})
+        described = items.catalogue.describe(entry["item_id"]) if own else {}
+        for name in own:
+            entry[name] = described[name]
+        row = items.ids.rows.get(entry["item_id"])
+        for name, column in columns.items():
+            entry[name] = None if row is None else column.get(row)
 
 
 class Reasons:

@@ -22,9 +22,10 @@ def entries_of(
         for row in rows:
             if not items.rankable[row]:
                 sources.setdefault(row, "new" if items.eligible[row] else "catalogue")
+    listed = list(map(ids.__getitem__, rows))  # in one call, their waits for memory overlap
     entries: list[Entry] = [
-        {"item_id": ids[row], "score": score, "source": sources.get(row, source)}
-        for row, score in zip(rows, ranked.scores[page], strict=True)
+        {"item_id": item_id, "score": score, "source": sources.get(row, source)}
+        for row, item_id, score in zip(rows, listed, ranked.scores[page], strict=True)
     ]
     if query.among and len(ranked.rows) < page.stop:
         score = ranked.scores[-1] if ranked.scores else 0.0

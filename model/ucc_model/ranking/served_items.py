@@ -8,6 +8,7 @@ import numpy as np
 from ucc_model.arrays import Floats, Mask, Rows, with_room
 from ucc_model.bundle.model import Model
 from ucc_model.cold.item_terms import ItemTerms
+from ucc_model.data.attribute_values import GROUP
 from ucc_model.data.catalogue import Catalogue
 from ucc_model.data.clock import Likes
 from ucc_model.data.ids import Vocabulary
@@ -39,7 +40,7 @@ class ServedItems:
         self.placed: dict[int, Floats] = {}
         """By row, the direction that a refresh gave an item."""
         self.version = 0
-        """It rises whenever an item is edited or placed."""
+        """It rises when an item is placed or edited, but not for a number such as its price."""
         self.masks_version = self.arrivals_version = 0
         """These rise only when one of the four masks changes, and when `arrived` does."""
         self.terms = ItemTerms(model.text, self.catalogue, self.ids)
@@ -71,10 +72,11 @@ class ServedItems:
 
     def set_field(self, item_id: str, name: str, value: Any) -> None:
         row = self.row(item_id)
-        self.version += 1
         self.catalogue.set_field(item_id, name, value)
         if is_content(name, value):
             self.terms.forget(row)
+        if is_content(name, value) or name == ATTRIBUTE + GROUP or not name.startswith(ATTRIBUTE):
+            self.version += 1
         if name == ARRIVED:
             self.arrived[row] = value
             self.arrivals_version += 1

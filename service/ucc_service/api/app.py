@@ -62,4 +62,4 @@ def _favour_reads() -> None:
         )
     gc.collect()  # what loading left behind would otherwise keep the first model for ever
     gc.freeze()  # the libraries' objects would make each full collection a long pause
-    gc.set_threshold(5000, 2, NEVER)  # and so would a large request's. See `Worker.keep_up`
+    gc.set_threshold(500, 1, NEVER)  # and so would a large request's. See `Worker.keep_up`

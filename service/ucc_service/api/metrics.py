@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
@@ -18,36 +19,39 @@ class Snapshot(list[Metric]):
     def collect(self) -> list[Metric]:
         return self
 
-    def totals(self, name: str, label: str) -> dict[str, float]:
-        found: dict[str, float] = {}
-        for sample in (
-            sample for metric in self for sample in metric.samples if sample.name == name
-        ):
-            found[sample.labels[label]] = found.get(sample.labels[label], 0) + sample.value
-        return dict(sorted(found.items()))
-
 
 class Metrics:
     def __init__(self) -> None:
         self._own = CollectorRegistry()
-        requests = Counter("ucc_requests", "Requests.", ["route", "status"], registry=self._own)
+        self._requests = Counter(
+            "ucc_requests", "Requests.", ["route", "status"], registry=self._own
+        )
         seconds = Histogram(
             "ucc_request_seconds", "Latency.", ["route"], buckets=BUCKETS, registry=self._own
         )
-        lists = Counter("ucc_lists", "Lists served, by source.", ["source"], registry=self._own)
-        # Looking labels up costs more than counting.
-        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
-        self._lists = cache(lists.labels)
+        self._lists = Counter(
+            "ucc_lists", "Lists served, by source.", ["source"], registry=self._own
+        )
+        # Looking labels up, and the library's own counting, would slow each read.
+        self._seconds = cache(seconds.labels)
+        self._unshared = defaultdict[tuple[Counter, *tuple[object, ...]], int](int)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
-        self._requests(route, status).inc()
+        self._unshared[self._requests, route, status] += 1
         self._seconds(route).observe(seconds)
 
     def count_list(self, sources: set[str]) -> None:
         for source in sources:
-            self._lists(source).inc()
+            self._unshared[self._lists, source] += 1
+
+    def share(self) -> None:
+        """Let the other workers see the latest counts."""
+        while self._unshared:
+            (counter, *labels), count = self._unshared.popitem()
+            counter.labels(*labels).inc(count)
 
     def snapshot(self, state: State | None, ready: bool = True) -> Snapshot:
+        self.share()
         return Snapshot(self._collect(state, ready))
 
     def _collect(self, state: State | None, ready: bool) -> Iterator[Metric]:

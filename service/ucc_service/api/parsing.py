@@ -14,8 +14,8 @@ from starlette.types import Receive, Scope
 from ucc_service.api.routes import RequestError, Route, invalid
 from ucc_service.api.schemas import MAX_FIELDS, Id
 
-INLINE_BYTES = 4096
-"""A longer query or body takes over half a millisecond, so it is parsed off the event loop."""
+INLINE_BYTES = 2**14
+"""A longer query or body may take some milliseconds, so it is parsed off the event loop."""
 REPORTED_ERRORS = 20
 
 _valid_id = TypeAdapter[str](Id).validator.validate_python

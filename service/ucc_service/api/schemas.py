@@ -32,7 +32,7 @@ MAX_EVENTS = 50_000
 """In a request. A refresh's `user_ids` are events too."""
 MAX_REFRESHED_ITEMS = 10_000
 MAX_PATCHED_ITEMS = 100_000
-MAX_ITEM_VALUES, MAX_VECTOR_NUMBERS = 400_000, 2_000_000
+MAX_ITEM_VALUES, MAX_VECTOR_NUMBERS = 400_000, 1_000_000
 """In all the items of a request. Each field, attribute and entry of a list is a value."""
 MAX_NAMES = 100
 """Categories, and `similar_to` items."""

@@ -83,6 +83,7 @@ def _read(store: Store, user_id: str, in_bundle: list[Event]) -> bytes:
     events = not_stored(in_bundle, stored)
     events += (NewEvent(*(row[name] for name in NewEvent._fields)) for row in stored)
     shown = "item_id", "scenario", "variant", "place", "source", "clicks", "purchases", "value"
+    stored.clear()  # freed together with the rest, they would make one long pause
     events.sort(key=attrgetter("time"))
     reply = {
         "user_id": user_id,

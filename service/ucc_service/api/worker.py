@@ -71,6 +71,7 @@ class Worker:
         parent, collected = multiprocessing.parent_process(), time.monotonic()
         while True:
             await asyncio.sleep(UPKEEP_SECONDS)
+            self.metrics.share()
             if parent and not parent.is_alive():
                 signal.raise_signal(signal.SIGTERM)  # an orphan would hold the port for ever
             if time.monotonic() > collected + COLLECT_SECONDS:

@@ -31,8 +31,8 @@ SWAP_PATIENCE = 1.0
 """Requests wait this long for a new model to load. After that the old one answers meanwhile."""
 SWAP_RETRY = 5.0
 TURN_SECONDS = 0.00015
-EVENTS_PER_TURN = 2_000
-"""The largest batch that the event loop applies at once, which takes it a few milliseconds."""
+EVENTS_PER_TURN = 500
+"""The largest batch that the event loop applies at once, which takes it about a millisecond."""
 
 T = TypeVar("T")
 

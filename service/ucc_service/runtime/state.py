@@ -5,8 +5,7 @@ So restarts, extra workers, swaps and rollbacks are one mechanism: load, then ap
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +27,6 @@ from ucc_service.results.experiments import Experiment
 from ucc_service.runtime.event_types import stored_effects
 from ucc_service.runtime.health import REPAIR
 from ucc_service.runtime.plans import Plan
-from ucc_service.store.reader import CHUNK
 from ucc_service.store.records import (
     SCENARIO,
     SEEN,
@@ -191,23 +189,12 @@ def load_state(store: Store, model: Model, data: Data) -> State:
     state = State(Recommender(model, data, effects, erased=erased))
     loaded_without = set(erased.items())
     with store.reading() as reader:
-        for change in _read_ahead(reader.changes(0, events_after=state.position)):
+        for change in reader.changes(0, events_after=state.position):
             if isinstance(change, Erasure) and (change.digest, change.position) in loaded_without:
                 state.position = max(state.position, change.position)
             else:
                 state.apply([change])
     return state
-
-
-def _read_ahead(changes: Iterator[Change]) -> Iterator[Change]:
-    """The database packs the next events while this thread applies the last."""
-    with ThreadPoolExecutor(1) as pool:
-        change = next(changes, None)
-        while change is not None:
-            is_long = isinstance(change, EventBatch) and len(change.events) == CHUNK
-            following = pool.submit(next, changes, None) if is_long else None
-            yield change
-            change = following.result() if following else next(changes, None)
 
 
 def current_state(home: Home) -> State:

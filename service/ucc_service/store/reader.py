@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -71,7 +72,7 @@ class Reader:
         if after >= self.head:
             return
         records = deque(self._records_after(after))
-        for columns in self._event_chunks(max(after, events_after or 0), chunk):
+        for columns in _read_ahead(self._event_chunks(max(after, events_after or 0), chunk)):
             start = 0
             while records and records[0].position < columns.positions[-1]:
                 end = int(columns.positions.searchsorted(records[0].position))
@@ -111,3 +112,17 @@ class Reader:
 
     def _end_snapshot(self) -> None:
         self.connection.rollback()
+
+
+def _read_ahead(chunks: Iterator[EventColumns]) -> Iterator[EventColumns]:
+    """In a long run, the database packs the next events while the caller works on the last."""
+    columns = next(chunks, None)
+    while columns is not None:
+        if len(columns.positions) < CHUNK:
+            yield columns
+            columns = next(chunks, None)
+        else:
+            with ThreadPoolExecutor(1) as pool:
+                following = pool.submit(next, chunks, None)
+                yield columns
+                columns = following.result()
