@@ -74,16 +74,17 @@ def long_lists():
         return "PATCH", "/items", {"items": items}
 
     rules = {
-        "max_per": [f"{name}:1" for name in names[:5]],
         "boost": [f"a5={number}:1.5" for number in range(20)],
         "bury": [f"a6={number}" for number in range(20)],
         "where": [f"a7!={number}" for number in range(20)],
     }
     detailed = {"user_id": "1", "k": 1000, "fields": [*names, "title"], "explain": True, **rules}
+    capped = detailed | {"k": 500, "max_per": [f"{name}:1" for name in names[:3]]}
     return {
         "Ten attributes for every item": describe,
         "`k` of 10,000, with variants": lambda: ("GET", "/recommend/1?k=10000", None),
-        "`k` of 1,000, with 65 rules, fields and reasons": lambda: ("POST", "/recommend", detailed),
+        "`k` of 1,000, with 60 rules, fields and reasons": lambda: ("POST", "/recommend", detailed),
+        "The same with 3 caps, and `k` of 500": lambda: ("POST", "/recommend", capped),
     }
 
 

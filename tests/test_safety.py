@@ -78,7 +78,7 @@ def test_open_reads_beyond_loopback_must_be_asked_for(home):
     [
         ("GET", "/recommend/ana?k=10001", None, 422, "10000"),
         ("GET", "/recommend/ana?k=6000&offset=6000", None, 422, "10000"),
-        ("GET", "/recommend/ana?k=600&offset=600&max_per=brand:2", None, 422, "1000"),
+        ("GET", "/recommend/ana?k=300&offset=300&max_per=brand:2", None, 422, "500"),
         ("GET", "/recommend/ana?k=1001&explain=true", None, 422, "1000"),
         ("GET", "/recommend/ana?k=0", None, 422, "greater than or equal to 1"),
         ("GET", f"/recommend/{'x' * 257}", None, 422, "256"),

@@ -74,7 +74,7 @@ class Rules:
         self.pinned = set(self._taken)
         unburied = (row for row in new if not any(mask[row] for mask in self._buried))
         next_new = (row for row in unburied if self._take(row, self._spread))
-        next_best = self._best_first(stages, eligible)
+        next_best = self._best_first(stages, eligible, count)
         rows: list[int] = []
         for place in range(1, count + 1):
             row = pins.popleft()[0] if pins and pins[0][1] <= place else None
@@ -99,25 +99,26 @@ class Rules:
             cap.count(cap.keys_of(row))
         return True
 
-    def _best_first(self, stages: Sequence[Stage], eligible: Mask) -> Iterator[int]:
-        """Takes each row as it is asked for."""
+    def _best_first(self, stages: Sequence[Stage], eligible: Mask, count: int) -> Iterator[int]:
+        """Takes each row as it is asked for. At most `count` will be."""
         tiers = [eligible]
         if self._buried:
             buried = np.logical_or.reduce(self._buried)
             tiers = [eligible & ~buried, eligible & buried]
         for tier in tiers:
             for further_caps in [self._spread, []] if self._spread else [[]]:
-                for row in self._candidates(stages, tier, further_caps):
+                for row in self._candidates(stages, tier, further_caps, count):
                     if self._take(row, further_caps):
                         yield row
 
     def _candidates(
-        self, stages: Sequence[Stage], tier: Mask, further_caps: list[Cap]
+        self, stages: Sequence[Stage], tier: Mask, further_caps: list[Cap], count: int
     ) -> Iterator[int]:
         """Past the start, it leaves out in bulk all that full caps would turn down."""
         yield from self._boosted(stages, tier) if self._boosts else self._start(stages, tier)
-        depth = DEPTHS[0]
+        depth = DEPTHS[0] // 2
         while True:
+            depth = max(2 * depth, count - len(self._taken))
             left = tier.copy()
             left[list(self._taken)] = False
             for cap in self._caps + further_caps:
@@ -126,7 +127,6 @@ class Rules:
             yield from rows
             if len(rows) < depth:
                 return
-            depth *= 4
 
     @staticmethod
     def _start(stages: Sequence[Stage], tier: Mask) -> list[int]:

@@ -9,6 +9,7 @@ from ucc_model.ranking.query import ListKind, Query, QueryError
 from ucc_service.api.items import require_item
 from ucc_service.api.keys import Access
 from ucc_service.api.list_schemas import (
+    MAX_CAPPED,
     MAX_DETAILED,
     Basket,
     ListOptions,
@@ -94,7 +95,7 @@ def _answer(
 
 def _require_bounded(query: Query) -> None:
     """The limits that span several options, and so a request's and its scenario's."""
-    most = MAX_DETAILED if query.max_per else MAX_K
+    most = MAX_CAPPED if query.max_per else MAX_K
     if query.offset + query.k > most:
         with_caps = "With max_per, " if query.max_per else ""
         raise QueryError("k", f"{with_caps}offset and k may add up to {most} at most.")

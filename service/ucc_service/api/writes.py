@@ -44,7 +44,8 @@ async def cold_refresh(worker: Worker, body: RefreshRequest | None = None) -> Re
     catalogue = (await worker.live.current()).catalogue
     if body and body.items:
         await require_fitting_types(catalogue, map(vars, body.items))
-    requested = None if body is None or body.items is None else await updates_of(body.items)
+    items = body.items if body else None
+    requested = None if items is None else await updates_of(_taken_from(items))
     if requested:
         for item_id in filter(catalogue.is_removed, requested):
             update = requested[item_id]

@@ -49,24 +49,8 @@ async def refresh(live: Live, requested: Mapping[str, ItemUpdate] | None) -> lis
         updates = {id_: NO_UPDATE async for id_ in in_turns(eventful) if not is_warm(state, id_)}
     else:
         updates = await changes_of(state, requested, is_refresh=True)
-    changes = [each async for each in in_turns(_field_records(updates.items()))]
-    first_users = [(user, item_id) for item_id in updates for user in updates[item_id].user_ids]
     had_vector = {id_ async for id_ in in_turns(updates) if _has_vector(state, id_)}
-
-    # Evidence and placements go in one transaction, so that a failure changes nothing.
-    plans = await _plan_all(state, updates)
-    changes += await _carry_out(state, _due(state, plans), as_of=None)
-
-    def write(writer: Writer) -> None:
-        writer.add_first_users(first_users)
-        writer.append(changes)
-
-    try:
-        if changes or first_users:
-            await live.transact(write)
-    except StoreUnavailableError:
-        state.waiting.update(updates)
-        raise
+    await _store_with_evidence(live, state, updates)
 
     # An item may be like another of this request, and the model may have been swapped meanwhile.
     state = await live.current()
@@ -100,6 +84,25 @@ async def place_waiting(live: Live, seconds: float = float("inf")) -> None:
             await asyncio.sleep(0)
             if live.writes_under_way:
                 return  # a shop is waiting for those
+
+
+async def _store_with_evidence(live: Live, state: State, updates: Mapping[str, ItemUpdate]) -> None:
+    """Evidence and placements go in one transaction, so that a failure changes nothing."""
+    changes = [each async for each in in_turns(_field_records(updates.items()))]
+    first_users = [(user, item_id) for item_id in updates for user in updates[item_id].user_ids]
+    plans = await _plan_all(state, updates)
+    changes += await _carry_out(state, _due(state, plans), as_of=None)
+
+    def write(writer: Writer) -> None:
+        writer.add_first_users(first_users)
+        writer.append(changes)
+
+    try:
+        if changes or first_users:
+            await live.transact(write)
+    except StoreUnavailableError:
+        state.waiting.update(updates)
+        raise
 
 
 async def _with_every_change(live: Live) -> State:
