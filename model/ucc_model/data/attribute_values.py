@@ -1,7 +1,6 @@
 """What an attribute of an item may hold. The client loads this, so it needs no NumPy."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -36,12 +35,6 @@ def kind_of(value: Value) -> Kind:
     if isinstance(value, int | float):
         return Kind.NUMBER
     return Kind.DATE if isinstance(value, str) and date_seconds(value) is not None else Kind.TEXT
-
-
-def keys_of(value: Value | None) -> Sequence[Key]:
-    if value is None:
-        return ()
-    return value if isinstance(value, list) else (value,)
 
 
 def date_seconds(text: str) -> float | None:

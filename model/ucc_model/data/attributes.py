@@ -1,7 +1,7 @@
 """Items' typed attributes, a column for each. A column holds each distinct value once."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
@@ -93,6 +93,11 @@ class Column:
 
     def get(self, row: int) -> Value | None:
         return self.values[self._codes.item(row)] if row < len(self._codes) else None
+
+    def keys(self, row: int) -> Sequence[Key]:
+        """The item's value, or the entries of its list."""
+        value = self.values[self._codes.item(row)] if row < len(self._codes) else None
+        return () if value is None else value if isinstance(value, list) else (value,)
 
     def set(self, row: int, value: Value | None) -> None:
         code, codes = self._code(value), self.codes(row + 1)

@@ -10,7 +10,7 @@ from math import isfinite
 import numpy as np
 
 from ucc_model.arrays import Mask, Rows
-from ucc_model.data.attribute_values import CATEGORIES, GROUP, Key, Kind, date_seconds, keys_of
+from ucc_model.data.attribute_values import CATEGORIES, GROUP, Key, Kind, date_seconds
 from ucc_model.data.attributes import Column
 from ucc_model.ranking.query import Query, QueryError
 from ucc_model.ranking.served_items import ServedItems
@@ -46,8 +46,7 @@ class Filters:
         if self._means_categories(name):
             ids = self._items.ids.ids
             return lambda row: self._catalogue.describe(ids[row])["categories"]
-        column = self.column(name, option)
-        return lambda row: keys_of(column.get(row))
+        return self.column(name, option).keys
 
     def holding(self, name: str, keys: Collection[Key]) -> Mask:
         """The items with any of these values of an attribute."""
