@@ -20,7 +20,8 @@ def visit_numbers(events: Events) -> Rows:
     endings = endings[np.argsort(events.time[endings] + 1j * visitor[endings], kind="stable")]
     numbers = np.empty(len(events), np.int64)
     numbers[endings] = np.arange(len(endings))
-    return numbers[last_entries]
+    by_entry: Rows = numbers[last_entries]
+    return by_entry
 
 
 def basket_numbers(events: Events) -> Rows:
