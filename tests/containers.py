@@ -18,7 +18,7 @@ import yaml
 
 from tests.harness import ROOT, Server, eventually, free_port, ids, post_events, write_csv
 
-MOST_API_MB = 660  # 622 when measured. Numba's compiler, llvmlite, is the largest part.
+MOST_API_MB = 660  # 628 when measured. Numba's compiler, llvmlite, is the largest part.
 CACHE_A_KERNEL = """
 cd /tmp && echo 'import numba; numba.njit(cache=True)(lambda: 1)()' > kernel.py
 /opt/ucc/bin/python kernel.py && ls "$NUMBA_CACHE_DIR"/*/kernel.*.nbc
