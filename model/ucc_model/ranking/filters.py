@@ -143,7 +143,8 @@ def _values_meeting(column: Column, condition: Condition) -> Mask:
         if kinds and len(keys) + len(dates) == before:
             raise _wrong_type(condition, kinds)
     if not compare:
-        return column.holds_any(keys) | (np.isin(column.seconds, dates) if dates else found)
+        found = column.holds_any(keys)
+        return found | np.isin(column.seconds, dates) if dates else found
     for bound in keys:
         found |= compare(column.numbers, bound)
     for moment in dates:

@@ -22,8 +22,12 @@ from ucc_service.api.schemas import (
 MAX_RULES = 20
 """Of each kind. A condition that is not cached reads every item once."""
 MAX_RULE_LENGTH = 2_000
-MAX_CAPS, MAX_CAPPED, MAX_LISTED_FIELDS, MAX_DETAILED = 3, 500, 20, 1_000
-"""Caps, fields and reasons take work for each entry, and no one list is to hold up the others."""
+# Caps, fields and reasons take work for each entry, and no one list is to hold up the others.
+MAX_CAPS, MAX_LISTED_FIELDS = 3, 20
+MAX_CAPPED = 500
+"""`k` plus `offset`, with `max_per`."""
+MAX_DETAILED = 1_000
+"""`k`, with `fields` or `explain`."""
 MAX_VARIANTS, MAX_VARIANT_NAME_LENGTH = 10, 32
 
 Rule = Annotated[str, text(1, MAX_RULE_LENGTH)]
