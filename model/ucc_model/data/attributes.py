@@ -96,8 +96,9 @@ class Column:
 
     def keys(self, row: int) -> Sequence[Key]:
         """The item's value, or the entries of its list."""
-        value = self.values[self._codes.item(row)] if row < len(self._codes) else None
-        return () if value is None else value if isinstance(value, list) else (value,)
+        if (value := self.get(row)) is None:
+            return ()
+        return value if isinstance(value, list) else (value,)
 
     def set(self, row: int, value: Value | None) -> None:
         code, codes = self._code(value), self.codes(row + 1)

@@ -73,9 +73,10 @@ class ServedItems:
     def set_field(self, item_id: str, name: str, value: Any) -> None:
         row = self.row(item_id)
         self.catalogue.set_field(item_id, name, value)
-        if is_content(name, value):
+        changes_content = is_content(name, value)
+        if changes_content:
             self.terms.forget(row)
-        if is_content(name, value) or name == ATTRIBUTE + GROUP or not name.startswith(ATTRIBUTE):
+        if changes_content or name == ATTRIBUTE + GROUP or not name.startswith(ATTRIBUTE):
             self.version += 1
         if name == ARRIVED:
             self.arrived[row] = value
